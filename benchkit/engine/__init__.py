@@ -1,0 +1,1 @@
+"""Runs cells: the loop, compilation, seeds and workers. It knows no particular problem."""

@@ -1,0 +1,121 @@
+"""Finds the source files that a component depends on, and digests them."""
+
+import ast
+import functools
+import hashlib
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from importlib.machinery import ModuleSpec
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+_CORE = Path(__file__).parent.parent
+_LIBRARY_FOLDERS = (sysconfig.get_paths()["stdlib"], site.getusersitepackages(), *site.getsitepackages())
+
+
+def hash_files(files: Iterable[tuple[str, bytes]]) -> str:
+    total = hashlib.sha256()
+    for name, content in sorted(files):
+        total.update(name.encode() + hashlib.sha256(content).digest())
+    return total.hexdigest()[:32]
+
+
+@functools.cache
+def engine_digest() -> str:
+    """Covers the parts of the core that a run's numbers can depend on."""
+    paths = [_CORE / "protocols.py", *_CORE.glob("engine/*.py"), *_CORE.glob("problems/*.py")]
+    return hash_files((path.relative_to(_CORE).as_posix(), path.read_bytes()) for path in paths)
+
+
+def imports_in(source: bytes, package: str) -> Iterator[str]:
+    """Every module that the source may import, with the packages above it."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            above = package.split(".")[: package.count(".") + 2 - node.level] if node.level else []
+            base = [part for part in (*above, node.module) if part]
+            names = [".".join([*base, alias.name]) for alias in node.names]
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("import_module", "__import__")):
+            names = [str(first.value) for first in node.args[:1] if isinstance(first, ast.Constant)]
+        else:
+            continue
+        for name in names:
+            parts = name.split(".")
+            yield from (".".join(parts[: end + 1]) for end in range(len(parts)))
+
+
+@functools.cache
+def plugin_packages() -> frozenset[str]:
+    return frozenset(point.module.partition(".")[0] for point in entry_points(group="benchkit")) | {"benchkit"}
+
+
+def is_library(name: str) -> bool:
+    """Whether a module is the standard library's or an installed package's, other than a plugin's."""
+    top = name.partition(".")[0]
+    if top in plugin_packages() or top == "__main__":
+        return False
+    spec = _spec(top)
+    if spec is None:
+        return False
+    place = next(iter(spec.submodule_search_locations or [spec.origin or ""]))
+    return place in ("built-in", "frozen") or place.startswith(_LIBRARY_FOLDERS)
+
+
+def library_name(value: Any) -> tuple[str, str]:
+    if isinstance(value, ModuleType):
+        return value.__name__, ""
+    return getattr(value, "__module__", None) or type(value).__module__, getattr(value, "__qualname__", "")
+
+
+def is_library_object(value: Any) -> bool:
+    """Whether a value is a library's module, or one of its named functions or classes."""
+    module, name = library_name(value)
+    if not isinstance(value, ModuleType) and getattr(sys.modules.get(module), name, None) is not value:
+        return False
+    return is_library(module)
+
+
+def _spec(name: str) -> ModuleSpec | None:
+    """Like `find_spec`, but it imports no parent package."""
+    if name in sys.modules:
+        return getattr(sys.modules[name], "__spec__", None)
+    parent = name.rpartition(".")[0]
+    if not parent:
+        return find_spec(name) if name else None
+    above = _spec(parent)
+    if above is None or above.submodule_search_locations is None:
+        return None
+    found = (finder.find_spec(name, list(above.submodule_search_locations)) for finder in sys.meta_path)
+    return next(filter(None, found), None)
+
+
+@functools.cache
+def _read(origin: str, package: str) -> tuple[bytes, frozenset[str]]:
+    """Read once in a process, as the module is imported once: a later edit is not the code that runs."""
+    source = Path(origin).read_bytes()
+    try:
+        return source, frozenset(imports_in(source, package))
+    except (SyntaxError, ValueError):
+        return source, frozenset()
+
+
+def source_digest(modules: Iterable[str]) -> str:
+    """Covers these modules and all that they import, other than libraries and the core."""
+    files, pending = {}, set(modules)
+    seen = set(pending)
+    while pending:
+        name = pending.pop()
+        if name.partition(".")[0] == "benchkit" or is_library(name):
+            continue
+        spec = _spec(name)
+        if spec is not None and spec.has_location and spec.origin and Path(spec.origin).is_file():
+            files[name], imported = _read(spec.origin, spec.parent or "")
+            pending |= imported - seen
+            seen |= imported
+    return hash_files(files.items())

@@ -1,0 +1,26 @@
+"""Reading users' files."""
+
+from pathlib import Path
+
+from benchkit import limits
+from benchkit.errors import InputError
+
+
+def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except (OSError, ValueError) as error:
+        raise InputError(f"can't read {path}: {getattr(error, 'strerror', error)}.") from None
+    if len(content) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit // 2**20} MB.")
+    return content
+
+
+def read_text(path: Path, limit: int = limits.FILE_BYTES) -> str:
+    """A UTF-8 file's text, without a byte-order mark and with Unix line ends."""
+    try:
+        text = read_bytes(path, limit).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")

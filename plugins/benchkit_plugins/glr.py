@@ -1,0 +1,109 @@
+"""The generalised likelihood ratio stopping rule, and its thresholds."""
+
+import functools
+import math
+from typing import Annotated, Literal
+
+import numpy as np
+from annotated_types import Interval
+
+from benchkit import Feedback, Problem, compiled, hookimpl
+from benchkit.problems import Estimates, limits
+
+Threshold = Literal["gaussian-mixture", "exponential-mixture", "russo", "garivier-kaufmann"]
+
+
+def _c_gaussian(x: float) -> float:
+    from scipy.optimize import minimize_scalar
+    from scipy.special import zeta
+
+    def bound(b: float) -> float:
+        return float(x + 2 * b - 2 * b * math.log(4 * b) + np.log(zeta(2 * b)) - math.log(1 - b) / 2) / b
+
+    return float(minimize_scalar(bound, bounds=(0.5, 1), method="bounded", options={"xatol": 1e-12}).fun)
+
+
+def _h_inverse(y: float) -> float:
+    """The u >= 1 with u - ln u = y."""
+    from scipy.optimize import brentq
+
+    return float(brentq(lambda u: u - math.log(u) - y, 1, 2 * y + 2, xtol=1e-14))
+
+
+def _c_exponential(x: float) -> float:
+    y, knee = (_h_inverse(1 + x) + math.log(math.pi**2 / 3)) / 2, 1 / math.log(1.5)
+    if y < knee - math.log(knee):
+        return 3 * (y - math.log(math.log(1.5)))
+    return 2 * _h_inverse(y) * math.exp(1 / _h_inverse(y))
+
+
+@functools.lru_cache(maxsize=1024)
+def _coefficients(threshold: Threshold, n_arms: int, delta: float) -> tuple[float, float, float, float]:
+    """Every threshold is a + b ln(c + d ln t)."""
+    x = (math.log(n_arms - 1) - math.log(delta)) / 2
+    if threshold == "gaussian-mixture":
+        return 2 * _c_gaussian(x), 4.0, 4.0, 1.0
+    if threshold == "exponential-mixture":
+        return 2 * _c_exponential(x), 6.0, 1.0, 1.0
+    return (-math.log(delta), 3.0, 1.0, 2.0) if threshold == "russo" else (-math.log(delta), 1.0, 1.0, 1.0)
+
+
+@compiled
+class Glr:
+    """Stop when the evidence that the empirical best arm beats each other arm reaches beta(t, delta).
+
+    The evidence against u is M_a d(mean_a, y) + M_u d(mean_u, y), where M counts the observations
+    that really happened and y is the pair's pooled mean. With x = ln((K - 1) / delta) / 2, beta is:
+
+        gaussian-mixture     2 C_G(x) + 4 ln(4 + ln t)       the default for Gaussian rewards
+        exponential-mixture  2 C_exp(x) + 6 ln(1 + ln t)     the default otherwise
+        russo                ln(1/delta) + 3 ln(1 + 2 ln t)  unproven; as Russo et al. (2025) ran it
+        garivier-kaufmann    ln((1 + ln t) / delta)          unproven
+
+    The first two are proven by Kaufmann and Koolen (2021), the first for Gaussian rewards only.
+    """
+
+    needs = ("observations", "family", "unique_best")
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        delta: Annotated[float, Interval(gt=0, lt=0.5)] = 0.05,
+        threshold: Threshold | None = None,
+        max_rounds: Annotated[int, Interval(ge=1, le=limits.ROUNDS)] = 10**7,
+    ) -> None:
+        safe: Threshold = "gaussian-mixture" if problem.family == "gaussian" else "exponential-mixture"
+        threshold = threshold or safe
+        if threshold not in (safe, "exponential-mixture"):
+            self.caveat = f"unproven threshold ({threshold})"
+        self.delta, self.max_rounds = delta, max_rounds
+        self.coefficients = _coefficients(threshold, problem.n_arms, delta)
+        self.estimates = Estimates(problem)
+        self.closest, self.last_beta = 0, 0.0
+
+    def beta(self, t: int) -> float:
+        a, b, c, d = self.coefficients
+        return a + b * math.log(c + d * math.log(t))
+
+    def should_stop(self, t: int, arm: int, feedback: Feedback) -> bool:
+        estimates = self.estimates
+        estimates.update(feedback)
+        if estimates.unseen > 0:
+            return False
+        # beta only grows, so one arm below an earlier beta settles most rounds.
+        if self.closest != estimates.best and estimates.glr(self.closest) < self.last_beta:
+            return False
+        self.last_beta, least = self.beta(t), math.inf
+        for u in range(len(estimates.means)):
+            if u != estimates.best and (evidence := estimates.glr(u)) < least:
+                self.closest, least = u, evidence
+        return least >= self.last_beta
+
+    def recommend(self) -> int:
+        return self.estimates.recommend()
+
+
+@hookimpl
+def benchkit_stopping_rules() -> dict[str, type]:
+    return {"glr": Glr}
