@@ -31,6 +31,7 @@ _UNKEYED = "unkeyed"
 _INLINED_BYTES = 1200
 _PLACE = re.compile(r'File "(.+?)", line (\d+)|(?:at|from) (\S+) \((\d+)\)')
 _ADVICE = {
+    r"Type of variable '\$.* cannot be determined": "numba can't type this. Try it as plainer statements, without :=.",
     r"'integers'": "rng.integers needs both ends in compiled code. Write rng.integers(0, n).",
     r"'super'|LOAD_SUPER_ATTR": "super() can't be compiled. Write Base.method(self, ...).",
     r"setitem\(readonly|Cannot modify readonly": "this array is read-only. Write to a .copy() of it.",
@@ -160,12 +161,12 @@ def _report(error: Exception, cls: type, method: str) -> str:
     code = inspect.unwrap(getattr(cls, method)).__code__
     places = [(found[1] or found[3], int(found[2] or found[4])) for found in _PLACE.finditer(text)]
     ours = str(Path(calls.__file__).parent.parent), str(Path(numba.__file__).parent)
-    theirs = [p for p in places if not str(Path(p[0]).resolve().parent / "_").startswith(tuple(f"{o}/" for o in ours))]
+    theirs = [p for p in places if p[1] and not str(Path(p[0]).resolve().parent / "_").startswith(tuple(f"{o}/" for o in ours))]
     file, line = theirs[0] if theirs else (code.co_filename, code.co_firstlineno)
     if MARK in text:
         cause = text.partition(MARK)[2].splitlines()[0].strip()
     else:
-        lines = [each.strip(" ->") for each in text.splitlines() if not each.startswith("Failed in")]
+        lines = [each.strip(" ->") for each in text.splitlines() if not re.match("Failed in|- Resolution", each)]
         first = " ".join(list(filter(None, lines))[: 2 if "found for signature" in text else 1])
         first = re.sub(r"Function\(<.*?>\) found for signature:|State_\w+", "", first)[:300]
         cause = next((advice for pattern, advice in _ADVICE.items() if re.search(pattern, text)), first)

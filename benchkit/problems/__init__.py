@@ -1,6 +1,7 @@
 """The pieces that the built-in plugins are made of, for any plugin to use. See docs/building-blocks.md."""
 
 from benchkit import limits
+from benchkit.errors import choose, missing_extra
 from benchkit.files import read_text
 from benchkit.problems.allocation import AllocationSolver
 from benchkit.problems.causal_environment import CausalEnvironment
@@ -37,11 +38,13 @@ __all__ = [
     "Unplayed",
     "argmax",
     "characteristic_time",
+    "choose",
     "divergence",
     "family_of",
     "glr",
     "limits",
     "lower_bound",
+    "missing_extra",
     "optimal_share",
     "poisson_quantile",
     "rates",

@@ -96,7 +96,8 @@ class Glr:
             return False
         self.last_beta, least = self.beta(t), math.inf
         for u in range(len(estimates.means)):
-            if u != estimates.best and (evidence := estimates.glr(u)) < least:
+            evidence = estimates.glr(u)
+            if u != estimates.best and evidence < least:
                 self.closest, least = u, evidence
         return least >= self.last_beta
 

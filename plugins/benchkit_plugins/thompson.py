@@ -28,7 +28,8 @@ class Thompson:
             return t - 1
         best, top = 0, -math.inf
         for arm in range(len(self.pulls)):
-            if (drawn := self._draw(self.pulls[arm], self.totals[arm])) > top:
+            drawn = self._draw(self.pulls[arm], self.totals[arm])
+            if drawn > top:
                 best, top = arm, drawn
         return best
 
