@@ -65,5 +65,5 @@ def explain(error: BaseException) -> str:
 
 def missing_extra(purpose: str, extra: str) -> InputError:
     return InputError(
-        f"{purpose} needs the `{extra}` extra. In benchkit's source folder, run: pip install \".[{extra}]\""
+        f'{purpose} needs the `{extra}` extra. In benchkit\'s source folder, run: pip install ".[{extra}]"'
     )

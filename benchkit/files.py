@@ -1,9 +1,13 @@
-"""Reading users' files."""
+"""Reading and writing users' files."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchkit import limits
 from benchkit.errors import InputError
+
+DEFAULT_STORE = Path(".benchkit/results.sqlite")
 
 
 def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
@@ -24,3 +28,13 @@ def read_text(path: Path, limit: int = limits.FILE_BYTES) -> str:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Makes the folder, and turns a failure to write into an error that names the file."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InputError(f"can't write {path}: {error.strerror}.") from None

@@ -37,6 +37,7 @@ def benchkit_environments() -> Mapping[str, type]:
       Such a policy is an unranked yardstick, unless all that it is told is listed in `hints`.
     - `extra_arms`: a need's name, and the larger number of arms open to a policy that declares it.
     - `lacks`: a need's name, and the reason why this instance can't meet it.
+    - `examples`: dicts of parameters, on which `benchkit check` tries other components. The default is the defaults.
     - `describe(horizon, delta)`, `arm_name(arm)` and `graph()`, for `benchkit inspect`. They return facts
       by name; a string; and the vertices' names with a list of (from, to, weight) edges.
     """
@@ -55,6 +56,7 @@ def benchkit_policies() -> Mapping[str, type]:
     - `needs`: the feedback fields, facts and extra arms that it uses. The default is `("reward",)`.
     - `recommend()` and `parents()`: its guess at the best arm and at the reward's parents.
     - `warnings()`: counts of troubles by name, which tables report.
+    - `colour`: as "#RRGGBB", for plots.
     """
     raise NotImplementedError
 
@@ -72,6 +74,7 @@ def benchkit_stopping_rules() -> Mapping[str, type]:
     - `max_rounds`: where the run is cut off and counted as capped. The default is `horizon`, or else 10**7.
     - `recommend()`: the arm that it names as the best.
     - `delta`: the error rate that it promises. `caveat`: a warning for tables to print.
+    - `metrics`: the ids of those to use when none is given. The default is `("regret",)`.
     """
     raise NotImplementedError
 

@@ -60,7 +60,7 @@ class Registry:
         manager.register(plugin, name)
         for attribute in dir(plugin):
             marked = manager.parse_hookimpl_opts(plugin, attribute)
-            hook = (marked or {}).get("specname") or attribute
+            hook = (marked.get("specname") if marked else None) or attribute
             if marked is not None and hook not in HOOKS:
                 self.troubles.append(f"plugin {name}: unknown hook '{hook}'. {suggest(hook, HOOKS)}")
             elif marked is None and hook in HOOKS:

@@ -41,7 +41,7 @@ class Bundle(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             try:
                 imported = list(sources.imports_in(modules[name][1], package))
             except (SyntaxError, ValueError) as error:
-                line = f", line {error.lineno}" if getattr(error, "lineno", None) else ""  # type: ignore[union-attr]
+                line = f", line {error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
                 raise InputError(f"{file.name}{line}: {getattr(error, 'msg', error)}.") from None
             for other in imported:
                 stem = folder.joinpath(*other.split("."))

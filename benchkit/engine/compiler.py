@@ -161,7 +161,11 @@ def _report(error: Exception, cls: type, method: str) -> str:
     code = inspect.unwrap(getattr(cls, method)).__code__
     places = [(found[1] or found[3], int(found[2] or found[4])) for found in _PLACE.finditer(text)]
     ours = str(Path(calls.__file__).parent.parent), str(Path(numba.__file__).parent)
-    theirs = [p for p in places if p[1] and not str(Path(p[0]).resolve().parent / "_").startswith(tuple(f"{o}/" for o in ours))]
+    theirs = [
+        p
+        for p in places
+        if p[1] and not str(Path(p[0]).resolve().parent / "_").startswith(tuple(f"{o}/" for o in ours))
+    ]
     file, line = theirs[0] if theirs else (code.co_filename, code.co_firstlineno)
     if MARK in text:
         cause = text.partition(MARK)[2].splitlines()[0].strip()

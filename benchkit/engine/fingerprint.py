@@ -89,7 +89,7 @@ class Fingerprint:
             return str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).hexdigest()
         if isinstance(value, CodeType):
             shape = value.co_argcount, value.co_kwonlyargcount, value.co_varnames, value.co_freevars
-            return value.co_code, value.co_exceptiontable, value.co_names, shape, self.describe(value.co_consts)
+            return (value.co_code, value.co_exceptiontable, value.co_names, shape, self.describe(value.co_consts))
         if isinstance(value, tuple):
             return getattr(value, "_fields", ()), [self.describe(item, names) for item in value]
         if isinstance(value, set | frozenset):

@@ -45,7 +45,7 @@ class Usage(NamedTuple):
 
 def methods_of(cls: type, names: Iterable[str]) -> dict[str, Any]:
     members = {name: inspect.getattr_static(cls, name, None) for name in sorted(names)}
-    kinds = FunctionType | property | staticmethod
+    kinds = FunctionType, property, staticmethod
     return {name: member for name, member in members.items() if isinstance(member, kinds) and name[:2] != "__"}
 
 

@@ -21,7 +21,7 @@ _NO_REWARD = np.full(1, np.nan)
 
 
 class Linker:
-    """Packs and compiles components. It remembers the code that it has seen, so make one for each cell."""
+    """Packs and compiles components. It remembers the code that it has seen, so it must not outlive a suite."""
 
     def __init__(self) -> None:
         self._usages: dict[tuple[str, frozenset[type]], Usage] = {}
@@ -67,7 +67,9 @@ class Loop:
         """Compile what is marked as compiled, or load it from the cache."""
         source = self._parts["environment"].feedback
         shared = self._packed["environment"].parts.get(id(source)) if "environment" in self._packed else None
-        self._feedback = shared or self._linker.pack("feedback", source if self._packed.get("environment") else _copy(source))
+        self._feedback = shared or self._linker.pack(
+            "feedback", source if self._packed.get("environment") else _copy(source)
+        )
         for name, _, slot in self._feedback.shape.fields:
             if slot[0] != "array" and slot[0] not in SCALAR_FORMATS:
                 raise InputError(f"the feedback's '{name}' must be a number or a NumPy array of numbers.")
@@ -150,7 +152,7 @@ class Loop:
         address, views = block.address, {code: memoryview(block.words).cast(code) for code in "qd"}  # type: ignore[call-overload]
         scalars = [(n, views[SCALAR_FORMATS[s[0]]], at, s[0]) for n, at, s in block.shape.fields if s[0] != "array"]
         arrays = [(n, getattr(block.instance, n)) for n, _, s in block.shape.fields if s[0] == "array"]
-        reward = views["d"] if hasattr(block.instance, "reward") else memoryview(_NO_REWARD)
+        reward = views["d"] if hasattr(block.instance, "reward") else [np.nan]
 
         def own_feedback() -> Feedback:
             feedback = Feedback()

@@ -173,7 +173,7 @@ def _load(context: Any, builder: Any, block: Any, offset: int, slot: Slot, kind:
         case "none":
             return context.get_dummy_value()
         case "tuple":
-            items = [_load(context, builder, block, *item, each) for item, each in zip(slot[1], kind, strict=True)]
+            items = [_load(context, builder, block, at, item, kind[i]) for i, (at, item) in enumerate(slot[1])]
             return context.make_tuple(builder, kind, items)
         case "str":
             width = word(offset + 2)
@@ -233,8 +233,8 @@ def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> No
 
 def _store(context: Any, builder: Any, block: Any, offset: int, slot: Slot, kind: Any, value: Any) -> None:
     if slot[0] == "tuple":
-        for item, each, member in zip(slot[1], kind, cgutils.unpack_tuple(builder, value), strict=True):
-            _store(context, builder, block, *item, each, member)
+        for (at, item), each, member in zip(slot[1], kind, cgutils.unpack_tuple(builder, value), strict=True):
+            _store(context, builder, block, at, item, each, member)
         return
     if slot[0] == "array":
         context.nrt.incref(builder, kind, value)

@@ -101,11 +101,15 @@ class Runner:
     """Plays the runs of one cell. `watchdog` guards the parts of a run that count towards a timeout."""
 
     def __init__(
-        self, cell: Cell, *, interpret: bool = False, watchdog: Callable[[], AbstractContextManager[Any]] = nullcontext
+        self,
+        cell: Cell,
+        linker: Linker,
+        *,
+        interpret: bool = False,
+        watchdog: Callable[[], AbstractContextManager[Any]] = nullcontext,
     ) -> None:
         self.cell, self._interpret, self._watchdog = cell, interpret, watchdog
-        self._linker = Linker()
-        self._slice = 16
+        self._linker, self._slice = linker, 16
 
     def attempt(self, run: int) -> RunResult:
         """Like `play`, but a component's exception becomes the run's error."""

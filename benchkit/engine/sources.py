@@ -8,7 +8,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from importlib.machinery import ModuleSpec
-from importlib.metadata import entry_points
+from importlib.metadata import entry_points, version
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -30,6 +30,12 @@ def engine_digest() -> str:
     """Covers the parts of the core that a run's numbers can depend on."""
     paths = [_CORE / "protocols.py", *_CORE.glob("engine/*.py"), *_CORE.glob("problems/*.py")]
     return hash_files((path.relative_to(_CORE).as_posix(), path.read_bytes()) for path in paths)
+
+
+@functools.cache
+def platform() -> dict[str, str]:
+    """What must be the same, beside the components, for a run to give the same numbers."""
+    return {"engine": engine_digest(), "numpy": version("numpy"), "numba": version("numba")}
 
 
 def imports_in(source: bytes, package: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ import functools
 import graphlib
 import itertools
 import math
+import string
 from collections.abc import Sequence
 
 import numpy as np
@@ -148,6 +149,6 @@ class CausalModel:
 def _sum_out(table: Floats, axes: list[int], factor: Floats, labels: list[int]) -> tuple[Floats, list[int]]:
     """Multiply the two and sum over the factor's last axis. The result's axes are in increasing order."""
     kept = sorted({*axes, *labels} - {labels[-1]})
-    number = {label: position for position, label in enumerate([*kept, labels[-1]])}
-    product = np.einsum(table, [number[a] for a in axes], factor, [number[a] for a in labels], list(range(len(kept))))
-    return np.asarray(product), kept
+    letter = dict(zip([*kept, labels[-1]], string.ascii_letters, strict=False))
+    first, second, result = ("".join(map(letter.__getitem__, each)) for each in (axes, labels, kept))
+    return np.asarray(np.einsum(f"{first},{second}->{result}", table, factor)), kept

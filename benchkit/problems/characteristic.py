@@ -45,7 +45,9 @@ def check_graph(graph: Sequence[Sequence[float]] | Floats, size: int) -> Floats:
     limits.require(len(graph), limits.GRAPH_VERTICES, "vertices")
     for number, row in enumerate(graph, 1):
         if len(row) != len(graph):
-            raise InputError(f"the matrix has {len(graph)} rows but {len(row)} entries in row {number}. It must be square.")
+            raise InputError(
+                f"the matrix has {len(graph)} rows but {len(row)} entries in row {number}. It must be square."
+            )
     if len(graph) != size:
         raise InputError(f"the graph has {len(graph)} vertices, but there are {size} means.")
     matrix = np.array(graph, float, order="C")
@@ -53,7 +55,8 @@ def check_graph(graph: Sequence[Sequence[float]] | Floats, size: int) -> Floats:
         raise InputError(f"row {v + 1}, column {u + 1} of the matrix is {matrix[v, u]}, not a probability from 0 to 1.")
     for u in np.flatnonzero(~matrix.any(axis=0))[:1] + 1:
         raise InputError(
-            f"no vertex reveals vertex {u}, so its mean can't be learned. Give column {u} of the matrix a positive entry."
+            f"no vertex reveals vertex {u}, so its mean can't be learned. "
+            f"Give column {u} of the matrix a positive entry."
         )
     return matrix
 
@@ -136,4 +139,4 @@ def _solve(graph: Floats, a: int, cuts: list[tuple[int, float, float]]) -> Float
         raise InputError(f"the solver for T* failed: {error}") from error
     if x.value is None:
         raise InputError(f"the solver for T* failed: the program is {program.status}.")
-    return np.maximum(np.asarray(x.value, float), 0.0)
+    return np.asarray(np.maximum(x.value, 0.0), float)

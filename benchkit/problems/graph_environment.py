@@ -61,7 +61,9 @@ class GraphEnvironment:
         self.uninformed = setting == "uninformed"
         self.best_mean = float(self.means.max())
 
-        facts: dict[str, Any] = {"family": family, "setting": setting} | ({"sigma": sigma} if family == "gaussian" else {})
+        facts: dict[str, Any] = {"family": family, "setting": setting} | (
+            {"sigma": sigma} if family == "gaussian" else {}
+        )
         self.privileged = {} if self.matrix is None else {"feedback_graph": self.matrix}
         self.lacks = {"reward": "pulling a vertex of this graph doesn't always reveal its own reward"}
         if tie := tie_in(self.means):

@@ -10,7 +10,6 @@ from benchkit import limits
 from benchkit.errors import Incompatible
 from benchkit.protocols import Ints, compiled
 
-
 Exploration = Annotated[float, Interval(ge=0, lt=math.inf)]
 Unplayed = Annotated[float, Gt(-math.inf)]
 
@@ -18,9 +17,7 @@ Unplayed = Annotated[float, Gt(-math.inf)]
 def tabulated(count: int) -> int:
     """`count`, if a table of that many arms is allowed; otherwise the cell is refused."""
     if count > limits.TABULATED_ARMS:
-        raise Incompatible(
-            f"it would keep a table of {count:,} arms, and the limit is {limits.TABULATED_ARMS:,}."
-        )
+        raise Incompatible(f"it would keep a table of {count:,} arms, and the limit is {limits.TABULATED_ARMS:,}.")
     return count
 
 

@@ -20,9 +20,7 @@ def _counts(choices: tuple[int, ...], m: int) -> Ints:
     for choice in reversed(choices):
         rows.append([1] + [rows[-1][j] + choice * rows[-1][j - 1] for j in range(1, m + 1)])
     if (total := sum(rows[-1])) >= 2**63:
-        raise InputError(
-            f"there are about 1e{len(str(total)) - 1} interventions, and the limit is 2^63. Lower m or n."
-        )
+        raise InputError(f"there are about 1e{len(str(total)) - 1} interventions, and the limit is 2^63. Lower m or n.")
     counts = np.array(rows[::-1], np.int64)
     counts.flags.writeable = False
     return counts

@@ -63,7 +63,9 @@ def _parse(text: str, suffix: str) -> Network:
     try:
         network = Network.of(getattr(readwrite, reader)(string=text).get_model())
     except Exception as error:
-        raise InputError(f"pgmpy can't read it as a {suffix} network: {type(error).__name__}: {str(error)[:300]}") from error
+        raise InputError(
+            f"pgmpy can't read it as a {suffix} network: {type(error).__name__}: {str(error)[:300]}"
+        ) from error
     if not network:
         raise InputError(f"pgmpy finds no variables in it. Is it a {suffix} network?")
     return network

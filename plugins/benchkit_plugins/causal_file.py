@@ -25,7 +25,9 @@ def _field(holder: Any, key: str, kind: type, place: str) -> Any:
 
 def _table(rows: list[Any], n_parents: int, levels: int, width: int, node: int) -> Floats:
     if len(rows) != levels**n_parents:
-        raise InputError(f"node {node} has {len(rows)} rows in 'cpds', but its {n_parents} parents need one for each of their {levels}^{n_parents} assignments.")
+        raise InputError(
+            f"node {node} has {len(rows)} rows in 'cpds', but its parents have {levels}^{n_parents} assignments."
+        )
     table = np.full((levels,) * n_parents + (width,), np.nan)
     for number, row in enumerate(rows, 1):
         place = f"row {number} of node {node}"
@@ -59,7 +61,9 @@ def _model(text: str) -> CausalModel:
         if not all(parent in range(n) for parent in family) or len(set(family)) < len(family):
             raise InputError(f"the parents of node {node} must be different variables from 0 to {n - 1}.")
         parents.append([int(parent) for parent in family])
-        tables.append(_table(_field(cpds, str(node), list, "'cpds'"), len(family), levels, levels if node < n else 2, node))
+        tables.append(
+            _table(_field(cpds, str(node), list, "'cpds'"), len(family), levels, levels if node < n else 2, node)
+        )
     return CausalModel(parents[:n], tables[:n], parents[n], tables[n][..., 1])
 
 
@@ -73,7 +77,12 @@ class CausalFile(CausalEnvironment):
     """
 
     def __init__(
-        self, instance_rng: np.random.Generator, noise_rng: np.random.Generator, *, path: Path, m: Annotated[int, Ge(1)] = 1
+        self,
+        instance_rng: np.random.Generator,
+        noise_rng: np.random.Generator,
+        *,
+        path: Path,
+        m: Annotated[int, Ge(1)] = 1,
     ) -> None:
         text = read_text(path)
         try:

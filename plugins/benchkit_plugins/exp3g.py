@@ -19,6 +19,8 @@ class Exp3G(GraphPolicy):
     importance_weights = false. Either way it depends on the rewards' offset and scale.
     """
 
+    colour = "#882255"
+
     def __init__(
         self,
         problem: Problem,

@@ -43,6 +43,8 @@ def _star(size: int, p: float, q: float, r: float) -> Floats:
 class Bandit(GraphEnvironment):
     """The classic bandit. Give `means`, or `arms` of them (10 by default) evenly spaced from 0.1 to 0.9."""
 
+    examples = tuple({"family": family} for family in ("gaussian", "bernoulli", "poisson", "exponential"))
+
     def __init__(
         self, instance_rng: Rng, noise_rng: Rng, *,
         arms: Annotated[int, Interval(ge=2, le=limits.TABULATED_ARMS)] | None = None, means: Means = None,
@@ -71,6 +73,8 @@ class Ring(GraphEnvironment):
 
     In a ring of 2 those are one vertex, and the weights add. By default, 5 means evenly spaced from 0 to 1.
     """
+
+    examples = ({"setting": "uninformed"}, {"setting": "known", "family": "bernoulli"})
 
     def __init__(
         self, instance_rng: Rng, noise_rng: Rng, *, arms: Vertices = None, p: Probability = 0.3, means: Means = None,

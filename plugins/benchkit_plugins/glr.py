@@ -64,6 +64,7 @@ class Glr:
     """
 
     needs = ("observations", "family", "unique_best")
+    metrics = ("stopping-time", "error")
 
     def __init__(
         self,

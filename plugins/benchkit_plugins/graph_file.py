@@ -86,7 +86,9 @@ def read_matrix(text: str) -> Floats:
         )
     sides = [cells[0].casefold() for _, cells in rows]
     if on_top and at_left and sides != names and sorted(sides) == sorted(names):
-        raise InputError("its rows and columns name the vertices in different orders. Put both in the order of `means`.")
+        raise InputError(
+            "its rows and columns name the vertices in different orders. Put both in the order of `means`."
+        )
     return matrix
 
 

@@ -54,6 +54,7 @@ class KlUcb:
     without their ln ln t term, as they advise.
     """
 
+    colour = "#EE7733"
     needs = ("reward", "family")
 
     def __init__(self, problem: Problem, rng: np.random.Generator, *, c: Exploration = 1.0) -> None:
@@ -72,7 +73,10 @@ class KlUcb:
         slack = level + 1e-9 * t * (1.0 + abs(psi))
         # Whether an arm can beat an index is linear in its statistics, so few indices are ever solved for.
         for arm in range(len(pulls)):
-            if self.potentials[arm] - totals[arm] * theta + pulls[arm] * psi <= slack or totals[arm] >= pulls[arm] * index:
+            if (
+                self.potentials[arm] - totals[arm] * theta + pulls[arm] * psi <= slack
+                or totals[arm] >= pulls[arm] * index
+            ):
                 same = pulls[arm] == pulls[leader] and totals[arm] == totals[leader]
                 other = index if same else self._index(arm, level)
                 if other > index:

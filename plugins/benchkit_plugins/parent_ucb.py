@@ -15,6 +15,7 @@ class ParentUcb:
     It shows what is left of the problem once the parents are known. Frozen parents are left alone.
     """
 
+    colour = "#AA4499"
     needs = ("reward", "parents", "horizon", "smaller_interventions")
 
     def __init__(

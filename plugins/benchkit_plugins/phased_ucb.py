@@ -57,6 +57,7 @@ class PhasedUcb:
     uses mean + sqrt(c ln T / pulls).
     """
 
+    colour = "#DDCC77"
     needs = ("reward", "levels", "horizon")
 
     def __init__(
@@ -97,10 +98,16 @@ class GreedyPhasedUcb:
     their code.
     """
 
+    colour = "#999933"
     needs = ("reward", "levels", "horizon")
 
     def __init__(
-        self, problem: CausalProblem, rng: np.random.Generator, *, c: Exploration | None = None, unplayed: Unplayed = 1.0
+        self,
+        problem: CausalProblem,
+        rng: np.random.Generator,
+        *,
+        c: Exploration | None = None,
+        unplayed: Unplayed = 1.0,
     ) -> None:
         c = 0.1 / math.comb(len(problem.settable), problem.m) if c is None else c
         self.phases = Phases(problem, rng, most_arms=problem.n_arms)

@@ -85,6 +85,7 @@ class Raps:
     Konobeev, Etesami and Kiyavash (2025).
     """
 
+    colour = "#882255"
     needs = ("reward", "values", "k", "smaller_interventions")
 
     def __init__(
@@ -101,7 +102,7 @@ class Raps:
             raise Incompatible(f'the published search is for k = 1, and k is {problem.k}. Use search="sound".')
         n, wanted, widest = problem.n, min(problem.k, problem.m), int(problem.levels.max())
         cells = tabulated(math.prod(sorted(problem.levels[problem.settable].tolist())[-max(1, wanted) :]))
-        self.problem, self.search = problem, ParentSearch(problem.settable, n, wanted, search == "published", rng)
+        self.problem, self.search = (problem, ParentSearch(problem.settable, n, wanted, search == "published", rng))
         self.samples = math.ceil(math.log(10) / epsilon**2)
         self.threshold = epsilon * self.samples
         # A cell numbers an assignment of the parents found, with the candidate's value as its last digit.
@@ -111,7 +112,11 @@ class Raps:
         self.descends, self.reward_descends = np.zeros(n, bool), False
         self.held, self.cells, self.cell, self.left = 0, 1, 0, self.samples
         self.settings, self.arm, self.fallback = np.full(n, -1), -1, -1
-        self.table, self.arms, self.ucb_samples = RisingUcbTable(cells, c, unplayed, floor=1.0), np.zeros(cells, np.int64), -1
+        self.table, self.arms, self.ucb_samples = (
+            RisingUcbTable(cells, c, unplayed, floor=1.0),
+            np.zeros(cells, np.int64),
+            -1,
+        )
 
     def select(self, t: int) -> int:
         if self.search.candidate >= 0:

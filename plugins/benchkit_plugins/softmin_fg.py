@@ -17,6 +17,8 @@ class SoftminFg(GraphPolicy):
     This is benchkit's own rule. It has no optimality proof.
     """
 
+    colour = "#117733"
+
     def select(self, t: int) -> int:
         estimates, weights, evidence = self.estimates, self.weights, self.scores
         if estimates.unseen > 0 or self.graph.starved(t):
@@ -33,7 +35,11 @@ class SoftminFg(GraphPolicy):
                 y = means[u] + (means[a] - means[u]) * share
                 # At a tie both divergences are 0, so take their limiting proportions.
                 tied = means[u] == means[a]
-                at_a = (1.0 - share) * (1.0 - share) if tied else divergence(estimates.family, means[a], y, estimates.sigma)
+                at_a = (
+                    (1.0 - share) * (1.0 - share)
+                    if tied
+                    else divergence(estimates.family, means[a], y, estimates.sigma)
+                )
                 at_u = share * share if tied else divergence(estimates.family, means[u], y, estimates.sigma)
                 on_best += weight * at_a
                 weights[u] = weight * at_u

@@ -25,6 +25,7 @@ class SubsetUcb:
     uses mean + sqrt(c ln T / pulls).
     """
 
+    colour = "#88CCEE"
     needs: tuple[str, ...] = ("reward", "k", "horizon")
 
     def __init__(
@@ -34,7 +35,9 @@ class SubsetUcb:
         if problem.m < problem.k:
             self.arms = np.arange(tabulated(problem.n_arms))
         else:
-            share = optimal_share(len(problem.settable), problem.k, int(problem.levels[problem.settable].max()), problem.m)
+            share = optimal_share(
+                len(problem.settable), problem.k, int(problem.levels[problem.settable].max()), problem.m
+            )
             size = min(problem.n_arms, max(1, math.ceil(log_horizon / 2 / share)))
             self.arms = rng.choice(problem.n_arms, tabulated(size), replace=False)
         self.table = UcbTable(len(self.arms), c * log_horizon, unplayed)
@@ -65,10 +68,16 @@ class SharingSubsetUcb(SubsetUcb):
     their code.
     """
 
+    colour = "#332288"
     needs = ("reward", "values", "k", "horizon")
 
     def __init__(
-        self, problem: CausalProblem, rng: np.random.Generator, *, c: Exploration | None = None, unplayed: Unplayed = math.inf
+        self,
+        problem: CausalProblem,
+        rng: np.random.Generator,
+        *,
+        c: Exploration | None = None,
+        unplayed: Unplayed = math.inf,
     ) -> None:
         c = 0.1 / math.comb(len(problem.settable), problem.m) if c is None else c
         super().__init__(problem, rng, c=c, unplayed=unplayed)

@@ -49,6 +49,8 @@ class TasFg(Tracking):
     Russo, Song and Pacchiano (2025).
     """
 
+    colour = "#332288"
+
     def __init__(self, problem: Problem, rng: np.random.Generator, *, resolve_every: Period = None) -> None:
         super().__init__(problem, rng, resolve_every=resolve_every)
         self.solver = AllocationSolver(problem.n_arms, self.estimates.family, self.estimates.sigma)
@@ -74,6 +76,8 @@ class HeuristicTasFg(Tracking):
 
     Russo, Song and Pacchiano (2025).
     """
+
+    colour = "#88CCEE"
 
     def allocate(self) -> None:
         means, best, size = self.estimates.means, self.estimates.best, len(self.allocation)

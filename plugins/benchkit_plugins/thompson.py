@@ -16,6 +16,7 @@ class Thompson:
     no offset or scale, so each arm is first pulled once.
     """
 
+    colour = "#44AA99"
     needs = ("reward", "family")
 
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:

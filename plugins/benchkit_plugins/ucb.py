@@ -17,8 +17,16 @@ class Ucb:
     baseline, for Bernoulli rewards. UCB1 (Auer et al., 2002) is c = 2, anytime = true, unplayed = inf.
     """
 
+    colour = "#CC6677"
+
     def __init__(
-        self, problem: Problem, rng: np.random.Generator, *, c: Exploration = 0.1, anytime: bool = False, unplayed: Unplayed = 1.0
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        *,
+        c: Exploration = 0.1,
+        anytime: bool = False,
+        unplayed: Unplayed = 1.0,
     ) -> None:
         self.table: UcbTable | RisingUcbTable
         if anytime:

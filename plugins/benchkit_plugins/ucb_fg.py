@@ -27,6 +27,8 @@ class UcbFgE(Optimistic):
     for families that have none. Russo, Song and Pacchiano (2025).
     """
 
+    colour = "#DDCC77"
+
     def select(self, t: int) -> int:
         level, total = math.log(1.0 + t), 0.0
         self.bound_means(level)
@@ -45,6 +47,8 @@ class UcbFgV(Optimistic):
     The bounds are those of ucb-fg-e, with its assumptions. It can take 1e8 rounds to stop.
     Russo, Song and Pacchiano (2025).
     """
+
+    colour = "#999933"
 
     def select(self, t: int) -> int:
         level = math.log(1.0 + t)

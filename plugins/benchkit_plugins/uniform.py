@@ -17,6 +17,7 @@ class Uniform:
     arms, skipping the points past the last arm, and then a random rotation.
     """
 
+    colour = "#999999"
     needs = ()
 
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:

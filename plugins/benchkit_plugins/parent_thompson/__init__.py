@@ -21,6 +21,7 @@ class ParentThompson:
     Beta(1, 1) for Bernoulli means and N(1/2, 1/4) for Gaussian ones, so it assumes means near [0, 1].
     """
 
+    colour = "#117733"
     needs = ("reward", "values")
 
     def __init__(self, problem: CausalProblem, rng: np.random.Generator) -> None:

@@ -32,7 +32,11 @@ class ParentPosterior:
         n, slots = problem.n, _POOL + 1
         family, sigma = family_of(problem)
         self.rng, self.levels = rng, problem.levels
-        self.gaussian, self.prior_pulls, self.variance = family == Family.GAUSSIAN, sigma**2 / _PRIOR_VARIANCE, sigma**2
+        self.gaussian, self.prior_pulls, self.variance = (
+            family == Family.GAUSSIAN,
+            sigma**2 / _PRIOR_VARIANCE,
+            sigma**2,
+        )
         largest = min(n, _CELLS.bit_length() - 1)
         self.log_prior = np.array([-size * math.log(2) - math.log(math.comb(n, size)) for size in range(largest + 1)])
         self.members, self.size = np.zeros((slots, largest), np.int64), np.zeros(slots, np.int64)
@@ -157,7 +161,7 @@ class ParentPosterior:
             level, column = self.levels[self.members[slot, j]], self.values[self.members[slot, j]]
             for i in range(len(cell_of)):
                 cell_of[i] = cell_of[i] * level + int(column[i])
-        pulls, totals, score = self.pulls[slot, :cells], self.totals[slot, :cells], self.log_prior[self.size[slot]]
+        pulls, totals, score = (self.pulls[slot, :cells], self.totals[slot, :cells], self.log_prior[self.size[slot]])
         pulls.fill(0.0)
         totals.fill(0.0)
         for i in range(len(cell_of)):

@@ -1,0 +1,1 @@
+"""Tables, plots and the leaderboard, all drawn from the store."""

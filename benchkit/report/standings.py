@@ -1,0 +1,186 @@
+"""The leaderboard's rules: which entries are compared, which are ranked, and how suites add up."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from benchkit.report.cells import CellResult, Ranking
+from benchkit.report.results import Results
+from benchkit.report.statistics import ALPHA
+from benchkit.store.database import Store
+from benchkit.store.records import Entry, Manifest, Setting
+
+_RESAMPLES = 1000
+RATIO = "geometric mean, over every setting of these suites, of the mean's ratio to the best ranked mean (1 is best)"
+RANK = "average, over every setting of these suites, of the rank by mean (1 is best)"
+
+
+@dataclass
+class Board:
+    """One suite, with every comparable entry. `others` are (name, reason) for the rest."""
+
+    results: Results
+    others: list[tuple[str, str]]
+
+
+def _terms(manifest: Manifest) -> tuple[object, ...]:
+    return frozenset(setting.comparable for setting in manifest.settings), manifest.seed, manifest.runs
+
+
+def _entries(manifests: list[Manifest]) -> dict[str, Entry]:
+    """The latest of each identity."""
+    return {
+        entry.identity: entry for manifest in manifests for setting in manifest.settings for entry in setting.entries
+    }
+
+
+def _difference(manifest: Manifest, reference: Manifest) -> str:
+    reasons = [f"{manifest.runs} runs, not {reference.runs}"] if manifest.runs != reference.runs else []
+    reasons += [f"seed {manifest.seed}, not {reference.seed}"] if manifest.seed != reference.seed else []
+    if _terms(manifest)[0] != _terms(reference)[0]:
+        reasons.append("other environments or stopping rules (their parameters, data or revision differ)")
+    return "; ".join(reasons)
+
+
+def _adopt(store: Store, entry: Entry, setting: Setting, reference: Manifest) -> Entry | None:
+    """The entry under the reference's metrics, if its own cell really is of this setting."""
+    if entry.cell is None:
+        return entry
+    record = store.cell(entry.cell)
+    if (record.setting, record.seed, record.tuning) != (setting.comparable, reference.seed, False):
+        return None
+    keys = {store.metric(measure.key).comparable: measure.key for measure in entry.measures}
+    wanted = max((each.measures for each in setting.entries), key=len) or entry.measures
+    # A metric that it was run without counts as missing runs, so leaving one out hides nothing.
+    measures = [
+        m.model_copy(update={"key": keys.get(m.comparable, "")}) for m in wanted if m.name not in entry.unmeasured
+    ]
+    return entry.model_copy(update={"measures": measures, "policy": record.policy.id})
+
+
+def _board(store: Store, manifests: list[Manifest]) -> Board:
+    groups: dict[tuple[object, ...], list[Manifest]] = {}
+    for manifest in manifests:
+        groups.setdefault(_terms(manifest), []).append(manifest)
+    main = max(
+        reversed(groups.values()),
+        key=lambda group: (any(m.standard for m in group), len(_entries(group)), group[0].runs),
+    )
+    reference, entries = main[0], _entries(main)
+    clashes = Counter(entry.name for entry in entries.values())
+    names = {key: e.name if clashes[e.name] == 1 else f"{e.name} ({key[:6]})" for key, e in entries.items()}
+    settings = []
+    for setting in {setting.comparable: setting for setting in reference.settings}.values():
+        versions: dict[str, list[Entry]] = {}
+        for entry in (e for m in main for s in m.settings if s.comparable == setting.comparable for e in s.entries):
+            if adopted := _adopt(store, entry, setting, reference):
+                versions.setdefault(entry.identity, []).append(
+                    adopted.model_copy(update={"name": names[entry.identity]})
+                )
+
+        def finished(entry: Entry, setting: Setting = setting) -> int:
+            return CellResult(store, setting, entry, reference.runs).finished
+
+        chosen = [max(reversed(each), key=finished) if len(each) > 1 else each[0] for each in versions.values()]
+        settings.append(setting.model_copy(update={"entries": chosen}))
+    results = Results(store, reference.model_copy(update={"settings": settings}))
+    results.barred = frozenset(cell.entry.name for cell in results.cells if not cell.skipped and cell.flags)
+    others = [
+        (entry.name, _difference(group[0], reference))
+        for group in groups.values()
+        if group is not main
+        for entry in _entries(group).values()
+    ]
+    return Board(results, list(dict.fromkeys(others)))
+
+
+def boards(store: Store) -> list[Board]:
+    by_name: dict[str, list[Manifest]] = {}
+    for manifest in store.suites():
+        by_name.setdefault(manifest.name, []).append(manifest)
+    return [_board(store, by_name[name]) for name in sorted(by_name)]
+
+
+@dataclass
+class Standing:
+    """An entry across suites. It is ranked only if it has no `reasons` against it."""
+
+    name: str
+    example: CellResult
+    cells: dict[int, CellResult] = field(default_factory=dict)  # by the ranking's position
+    reasons: list[str] = field(default_factory=list)
+    rank: int | None = None
+    score: tuple[float, float, float] | None = None  # with its interval
+
+
+@dataclass
+class Overall:
+    kind: str
+    metric: str
+    aggregate: str
+    suites: list[str]
+    standings: list[Standing]
+
+
+def overalls(all_boards: list[Board]) -> list[Overall]:
+    """One for each kind of problem and first metric."""
+    groups: dict[tuple[str, str], list[tuple[Results, Ranking]]] = {}
+    for results in (board.results for board in all_boards):
+        for ranking in results.rankings:
+            if ranking.measure.name == results.metrics[0]:
+                groups.setdefault((ranking.setting.kind, ranking.measure.name), []).append((results, ranking))
+    return [_overall(kind, metric, rankings) for (kind, metric), rankings in sorted(groups.items())]
+
+
+def _overall(kind: str, metric: str, rankings: list[tuple[Results, Ranking]]) -> Overall:
+    standings: dict[tuple[str, ...], Standing] = {}
+    contested = {i for i, (_, ranking) in enumerate(rankings) if any(row.rank for row in ranking.rows)}
+    for position, (results, ranking) in enumerate(rankings):
+        for cell in (row.cell for row in ranking.rows):
+            # Suites may give one algorithm different parameters, under one name.
+            key = cell.entry.policy, cell.data.record.policy.code, cell.entry.name
+            standing = standings.setdefault(key, Standing(cell.entry.name, cell))
+            standing.reasons += [f"{flag} in {results.manifest.name}" for flag in cell.flags[:1]]
+            standing.reasons += ["yardstick"] * cell.data.record.yardstick
+            if not cell.flags and position in contested:
+                standing.cells[position] = cell
+    for standing in standings.values():
+        if len(standing.cells) < len(contested):
+            standing.reasons.append(f"covers {len(standing.cells)} of {len(contested)} settings")
+        standing.reasons = list(dict.fromkeys(standing.reasons))
+    scored = [standing for standing in standings.values() if standing.cells]
+    means = {i: _resampled(rankings[i][1], [s.cells.get(i) for s in scored], metric) for i in sorted(contested)}
+    by_ratio = all(np.nanmin(each) > 0 for each in means.values())
+    terms = []
+    for position, table in means.items():
+        ranking = rankings[position][1]
+        table = np.log(table) if by_ratio else table
+        table = -table if ranking.measure.higher_is_better else table
+        ranked = {id(row.cell) for row in ranking.rows if row.rank}
+        rivals = table[[id(standing.cells.get(position)) in ranked for standing in scored]]
+        beaten_by = sum((rival < table) + 0.0 * table for rival in rivals)
+        terms.append(table - rivals.min(axis=0) if by_ratio else 1 + beaten_by)
+    if terms:
+        totals = np.nanmean(terms, axis=0)
+        for standing, scores in zip(scored, np.exp(totals) if by_ratio else totals, strict=True):
+            low, high = np.quantile(scores[1:], [ALPHA / 2, 1 - ALPHA / 2])
+            standing.score = float(scores[0]), float(min(low, scores[0])), float(max(high, scores[0]))
+    ordered = sorted(standings.values(), key=lambda s: (bool(s.reasons), s.score or (np.inf,), s.name))
+    eligible = [(standing, standing.score[0]) for standing in ordered if standing.score and not standing.reasons]
+    for standing, score in eligible:
+        standing.rank = 1 + sum(other < score for _, other in eligible)
+    suites = list(dict.fromkeys(results.manifest.name for results, _ in rankings))
+    return Overall(kind, metric, RATIO if by_ratio else RANK, suites, ordered)
+
+
+def _resampled(ranking: Ranking, cells: list[CellResult | None], metric: str) -> np.ndarray:
+    """Each cell's mean and then its bootstrap means, NaN where there is no cell.
+
+    The seed is fixed, so settings with the same runs are resampled together, as their runs share seeds.
+    """
+    runs = max(row.cell.finished for row in ranking.rows)
+    values = np.array([cell.values(metric) if cell else np.full(runs, np.nan) for cell in cells])
+    rng = np.random.default_rng(0)
+    means = [values.mean(axis=1), *(values[:, rng.integers(0, runs, runs)].mean(axis=1) for _ in range(_RESAMPLES))]
+    return np.array(means).T

@@ -1,0 +1,127 @@
+"""The store's JSON documents. They are part of its format: a change needs a default or a migration."""
+
+import hashlib
+import json
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from benchkit import limits
+
+Value = bool | int | float | str | None
+
+
+def key_of(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="constants", defer_build=True)
+
+
+class ComponentRecord(Record):
+    """In `parameters`, a data file stands as {"sha256": ...}, and `files` maps that digest to its path."""
+
+    id: str
+    parameters: dict[str, Any]
+    code: str
+    revision: int
+    origin: str
+    files: dict[str, str] = {}
+
+    @property
+    def key(self) -> str:
+        """The same exactly when results can be reused."""
+        return key_of(self.id, self.parameters, self.code)
+
+    @property
+    def comparable(self) -> str:
+        """The same when results can be compared, which survives an edit that changes no number."""
+        return key_of(self.id, self.parameters, self.revision)
+
+
+def setting_key(environment: ComponentRecord, stopping: ComponentRecord) -> str:
+    return key_of(environment.comparable, stopping.comparable)
+
+
+class CellRecord(Record):
+    environment: ComponentRecord
+    policy: ComponentRecord
+    stopping: ComponentRecord
+    seed: int
+    tuning: bool
+    told: list[str]
+    yardstick: bool
+    platform: dict[str, str]
+    versions: dict[str, str]
+
+    @property
+    def key(self) -> str:
+        return key_of(self.environment.key, self.policy.key, self.stopping.key, self.seed, self.tuning, self.platform)
+
+    @property
+    def setting(self) -> str:
+        return setting_key(self.environment, self.stopping)
+
+
+class Measure(Record):
+    """A metric of one entry."""
+
+    name: str
+    key: str
+    comparable: str
+    higher_is_better: bool = False
+    binary: bool = False
+    cumulative: bool = False
+    notes: dict[str, float] = {}
+    limit: float | None = None
+    bound: float | None = None
+
+
+class Entry(Record):
+    """A policy in one setting. It has a `cell`, or the reason why it was `skipped`.
+
+    `identity` covers its id, parameters, grid and code, and `name` is its label, made unique.
+    """
+
+    policy: str
+    label: str
+    name: str
+    identity: str
+    colour: Annotated[str, Field(pattern="^#[0-9A-Fa-f]{6}$")] | None = None
+    swept: dict[str, Value] = {}
+    cell: str | None = None
+    skipped: str | None = None
+    measures: list[Measure] = []
+    unmeasured: dict[str, str] = {}
+    tuned: dict[str, Value] = {}
+    tried: int = 0
+    tuning_note: str | None = None
+    run_command: str = ""
+    suite_command: str | None = None
+
+
+class Setting(Record):
+    """An environment under a stopping rule. `group` is its name without the swept values."""
+
+    environment: str
+    stopping: str
+    name: str
+    group: str
+    kind: str
+    comparable: str
+    swept: dict[str, Value] = {}
+    caveat: str | None = None
+    entries: list[Entry] = []
+
+
+class Manifest(Record):
+    """A suite as one command ran it. It is `standard` if no option changed its settings, runs or seed."""
+
+    name: str
+    title: str
+    source: str
+    runs: Annotated[int, Field(ge=1, le=limits.RUNS)]
+    seed: int
+    standard: bool
+    settings: list[Setting]
