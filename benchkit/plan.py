@@ -104,15 +104,13 @@ def _mark_differences(variants: list[Variant]) -> list[dict[str, Any]]:
     for variant in variants:
         for name, value in variant.component.parameters.items():
             values.setdefault((variant.component.id, name), set()).add(repr(shown(value)))
-    swept = {name for variant in variants for name in variant.swept}
-    return [
-        {
-            k: shown(v)
-            for k, v in each.component.parameters.items()
-            if k in swept or len(values[each.component.id, k]) > 1
-        }
-        for each in variants
-    ]
+    swept = [name for variant in variants for name in variant.swept]
+    columns = []
+    for component in (variant.component for variant in variants):
+        own = component.parameters
+        differing = [name for name in own if len(values[component.id, name]) > 1]
+        columns.append({name: shown(own[name]) for name in (*dict.fromkeys(swept), *differing) if name in own})
+    return columns
 
 
 def _unique(names: list[str]) -> list[str]:

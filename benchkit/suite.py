@@ -67,7 +67,7 @@ class Suite:
                 if not fields.get(key):
                     raise InputError(f"it has no [[{key}]] entry.")
         prefix = f"{file}, " if file else ""
-        lists = {
+        lists: dict[str, Any] = {
             key: [
                 read_spec(entry, f"{prefix}{key}[{i}]", folder) for i, entry in enumerate(as_list(fields.get(key)), 1)
             ]

@@ -28,15 +28,15 @@ class Bundle(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        folder, main = path.absolute().parent, path.stem.replace(".", "_")
+        folder, main = path.parent, path.stem.replace(".", "_")
         modules: dict[str, tuple[str, bytes]] = {}
         outside: set[str] = set()
-        pending = [(main, path.absolute())]
+        pending = [(main, path)]
         while pending:
             name, file = pending.pop()
             if name in modules:
                 continue
-            modules[name] = str(file), read_bytes(file)
+            modules[name] = str(file.absolute()), read_bytes(file)
             package = name if file.name == "__init__.py" else name.rpartition(".")[0]
             try:
                 imported = list(sources.imports_in(modules[name][1], package))

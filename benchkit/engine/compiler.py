@@ -23,6 +23,7 @@ from numba.core.runtime import _nrt_python
 
 from benchkit.engine import calls, sources
 from benchkit.engine import fingerprint as prints
+from benchkit.engine.assignments import Pipeline
 from benchkit.engine.layout import Shape, Slot, Usage, function_in, methods_of
 from benchkit.engine.lowering import MARK, State
 from benchkit.errors import InputError
@@ -71,6 +72,7 @@ def _jit(function: FunctionType, checked: bool) -> Any:
         copy = _copy(function, name, cells or None)
         _functions[name] = numba.njit(
             copy,
+            pipeline_class=Pipeline,
             boundscheck=checked,
             error_model="numpy",
             forceinline=len(function.__code__.co_code) < _INLINED_BYTES,

@@ -31,9 +31,9 @@ _RNG_ADVICE = {
 }
 
 
-def refusal(message: str) -> Exception:
+def refusal(message: str, place: Any = None) -> Exception:
     """A typing error that `compiler` can pick out from numba's report."""
-    error: Exception = TypingError(f"{MARK}{message}")
+    error: Exception = TypingError(f"{MARK}{message}", place)
     return error
 
 
@@ -197,38 +197,10 @@ def _load(context: Any, builder: Any, block: Any, offset: int, slot: Slot, kind:
     )
 
 
-def _check_assignment(context: Any, name: str, given: Any, kind: Any) -> None:
-    given = types.unliteral(given.type if isinstance(given, types.Optional) else given)
-    if isinstance(kind, types.BaseTuple) and isinstance(given, types.BaseTuple) and len(given) == len(kind):
-        for each, wanted in zip(given, kind, strict=True):
-            _check_assignment(context, name, each, wanted)
-    elif isinstance(given, types.Float) and kind in (types.int64, types.boolean):
-        raise refusal(
-            f"'{name}' starts as an integer or a bool in __init__, so this float would be truncated. "
-            "Start it as a float: write 0.0, not 0."
-        )
-    elif isinstance(given, types.Integer) and kind == types.boolean:
-        raise refusal(f"'{name}' starts as a bool in __init__, so it can't hold an integer. Write 0, not False.")
-    elif isinstance(given, types.Array) and isinstance(kind, types.Array) and not given.mutable and kind.mutable:
-        raise refusal(f"'{name}' would keep an array that is only lent. Write .copy(), or {name}[:] = ... .")
-    elif context.typing_context.can_convert(given, kind) is None:
-        raise refusal(f"'{name}' keeps the type that __init__ gave it, {kind}, so it can't hold {given}.")
-
-
 @lower_setattr_generic(State)
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
-    state, given = signature.args
-    if state.shape.readonly:
-        raise refusal(f"the problem and the feedback are read-only, so '{name}' can't be set. Keep it on self.")
-    offset, slot = state.fields.get(name, (0, ("none",)))
-    if not is_assignable(slot):
-        raise refusal(
-            f"'{name}' can't be replaced in compiled code. Start it as a number in __init__, or if it is "
-            f"an array, fill it in place: {name}[:] = ... ."
-        )
-    kind = state.type_of(name, slot)
-    _check_assignment(context, name, given, kind)
-    _store(context, builder, args[0], offset, slot, kind, context.cast(builder, args[1], given, kind))
+    state, kind = signature.args
+    _store(context, builder, args[0], *state.fields[name], kind, args[1])
 
 
 def _store(context: Any, builder: Any, block: Any, offset: int, slot: Slot, kind: Any, value: Any) -> None:

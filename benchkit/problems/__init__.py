@@ -12,8 +12,8 @@ from benchkit.problems.families import Family, FamilyName, divergence, family_of
 from benchkit.problems.graph_environment import GraphEnvironment, SettingName
 from benchkit.problems.index import Exploration, IndexTree, RisingUcbTable, UcbTable, Unplayed, tabulated
 from benchkit.problems.interventions import CausalProblem
-from benchkit.problems.rates import optimal_share, rates
 from benchkit.problems.tally import Tally
+from benchkit.problems.worst_case import optimal_share, rates
 from benchkit.protocols import Floats, Ints
 
 __all__ = [

@@ -8,7 +8,7 @@ import numpy as np
 from benchkit import limits
 from benchkit.problems.causal_model import CausalModel
 from benchkit.problems.interventions import CausalProblem
-from benchkit.problems.rates import optimal_share, rates
+from benchkit.problems.worst_case import optimal_share, rates
 from benchkit.protocols import Feedback, Floats, Ints, compiled
 
 _COUNTED_ARMS = 10**6

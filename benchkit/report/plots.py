@@ -61,7 +61,7 @@ def drawing(path: Path, size: tuple[float, float]) -> Iterator[Figure]:
 
 
 def wrapped(text: str, width: int = 52) -> str:
-    return textwrap.fill(one_line(text), width, max_lines=3)
+    return textwrap.fill(one_line(text), width, max_lines=3, break_on_hyphens=False)
 
 
 def _styles(cells: Sequence[CellResult]) -> dict[str, tuple[str, int]]:
@@ -112,7 +112,7 @@ def _panels(cells: Sequence[CellResult], axis: str | None) -> Panels:
         setting = cell.setting
         rest = [f"{k}={v}" for k, v in setting.swept.items() if k != axis and len(varied[setting.group, k]) > 1]
         title = ", ".join([setting.group, *rest]) if setting.swept.get(axis or "") is not None else setting.name
-        panels.setdefault(f"{title} ({setting.caveat})" if setting.caveat else title, []).append(cell)
+        panels.setdefault(f"{title}; {setting.caveat}" if setting.caveat else title, []).append(cell)
     return panels
 
 

@@ -58,6 +58,8 @@ def _labels(rows: list[Row]) -> tuple[bool, bool]:
     if len(top) == len(left) + 1 and _are_labels(left):
         return False, True
     both = len(top) == len(left) > 2 and _are_labels(top[1:]) and _are_labels(left[1:])
+    if not top[0] and top[1:] == left[1:]:
+        return True, True
     # Under a number in the corner, a top row of 0, 1 is also a row of probabilities.
     if both and (_number(top[0]) is None or top[-1] != "1"):
         return True, True
@@ -69,6 +71,9 @@ def read_matrix(text: str) -> Floats:
     rows = _rows(text)
     if len(rows) < 2:
         raise InputError("it has no matrix. Separate the entries by commas, semicolons or tabs.")
+    line, top = rows[0]
+    if len(top) == len(rows) and not top[-1] and top[:-1] == [cells[0] for _, cells in rows[1:]]:
+        rows[0] = line, ["", *top[:-1]]  # R leaves the corner out
     on_top, at_left = _labels(rows)
     names = [name.casefold() for name in rows[0][1][at_left:]]
     rows = rows[on_top:]

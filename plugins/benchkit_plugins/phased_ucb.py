@@ -22,7 +22,7 @@ class Phases:
         number = np.arange(1, 1 + max(1, math.ceil(math.log2(problem.horizon / spread) / 2)))
         self.sizes = np.minimum(2 ** (r - number + 1), most_arms or 2**r)
         self.ends = np.cumsum(math.ceil(spread) * 2 ** (r + number))
-        self.ends[-1] = problem.horizon
+        self.ends[-1] = max(self.ends[-1], problem.horizon)
         self.drawn = tabulated(int(self.sizes[0] if most_arms else self.sizes.sum()))
         self.pulls = np.zeros((len(number), self.drawn), np.int64)
         self.rng, self.current = rng, 0

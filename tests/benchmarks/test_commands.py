@@ -1,0 +1,99 @@
+"""Whole commands: time, memory and scaling."""
+
+import itertools
+import time
+
+import pytest
+
+from helpers import COINS, run, run_suite
+from timing import best_of, usage, wall
+
+PAPERS = ["ucb", "raps", "subset-ucb", "emp-known-ucb", "phased-ucb", "emp-unknown-ucb"]
+
+
+def test_regret_k1(benchmark, figure, tmp_path):
+    cache, stores = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, itertools.count()
+    figure("regret-k1, the first time", usage("suite", "regret-k1", **cache)[0], "s", "<= 40")
+
+    def storing():
+        return usage("suite", "regret-k1", "--store", f"{next(stores)}.sqlite", **cache)[0]
+
+    timers = wall("suite", "regret-k1", "--no-store", **cache), storing, wall("suite", "regret-k1"), wall("list")
+    unstored, stored, again, listing = best_of(benchmark, *timers)
+    figure("regret-k1, compiled, nothing stored", stored, "s", "<= 8")
+    figure("what storing adds to it", 100 * (stored / unstored - 1), "%", "< 10")
+    figure("regret-k1 from the store", again, "s", "< 2")
+    figure("benchkit list", listing, "s", "< 0.7")
+
+
+@pytest.mark.parametrize("world", [COINS, "random-causal"])
+def test_the_overhead_of_a_run(benchmark, figure, world):
+    def outside_the_rounds():
+        started = time.perf_counter()
+        results = run(world, ["ucb"], "horizon", runs=1000, store="s.sqlite", force=True)
+        return time.perf_counter() - started - results.cells[0].data.cpu_seconds.sum()
+
+    figure(
+        f"set-up, metrics and storing of a run, {world.partition('[')[0]}",
+        *best_of(benchmark, outside_the_rounds),
+        "ms",
+        "<= 1",
+    )
+
+
+def test_two_workers(benchmark, figure):
+    words = "run", "--env", "random-causal", "--policy", "emp-known-ucb", "--stop", "horizon[rounds=1e6]", "--no-store"
+    usage(*words, "--runs", 1)
+    one, two = best_of(benchmark, *(wall(*words, "--runs", 450, "--jobs", jobs) for jobs in (1, 2)), repeats=2)
+    figure(f"2 workers against 1, on {one:.0f} s of work", one / two, "x", ">= 1.8")
+
+
+@pytest.mark.parametrize("what", ["runs", "rounds", "cells"])
+def test_ten_times_the_work(benchmark, figure, what):
+    def timer(factor):
+        size = {"runs": 20, "rounds": 50_000, "cells": 5}
+        size[what] *= factor
+        started = time.perf_counter()
+        world = {"id": "random-causal", "sweep": {"instance": range(size["cells"])}}
+        repr(run(world, ["ucb"], f"horizon[rounds={size['rounds']}]", runs=size["runs"]))
+        return time.perf_counter() - started
+
+    small, large = best_of(benchmark, lambda: timer(1), lambda: timer(10), repeats=3)
+    figure(f"ten times the {what}", large / small, "x", "<= 11")
+
+
+def test_memory(benchmark, figure):
+    def peak(world, policy, rounds):
+        words = "run", "--env", world, "--policy", policy, "--stop", f"horizon[rounds={rounds}]", "--no-store"
+        return lambda: usage(*words, "--runs", 1, "--jobs", 1)[2]
+
+    huge = "random-causal[n=50,m=10]"
+    timers = peak("random-causal", "ucb", 10**5), peak("random-causal", "ucb", 10**8), peak(huge, "subset-ucb", 10**4)
+    short, long, subset = best_of(benchmark, *timers, repeats=2)
+    figure("memory at 1e8 rounds over 1e5", long / short, "x", "<= 1.1")
+    figure("subset-ucb on 6e14 arms", subset, "MB", "< 500")
+    figure("subset-ucb on 6e14 arms, 100 runs", usage("run", "--env", huge, "--policy", "subset-ucb")[0], "s")
+
+
+def test_reporting(benchmark, figure):
+    for runs in 1000, 10_000:
+        policies = {"id": "ucb", "sweep": {"c": range(10)}}
+        run(COINS, policies, runs=runs, store=f"{runs}.sqlite", jobs=None)
+    small, large = best_of(
+        benchmark, *(wall("report", "--store", f"{runs}.sqlite") for runs in (1000, 10_000)), repeats=3
+    )
+    figure("a report of 10,000 runs", small, "s")
+    figure("a report of 100,000 runs", large, "s", "< 5")
+
+
+def test_the_papers_figures(benchmark, figure):
+    only, names = [f"--only={name}" for name in PAPERS], ["k1", "nodes", "parents", "interventions"]
+    run_suite("regret-parents", runs=1)
+    seconds = best_of(
+        benchmark, lambda: sum(usage("suite", f"regret-{n}", *only, "--no-store")[1] for n in names), repeats=1
+    )
+    figure("the paper's policies on Figures 1, 2, 4 and 5, CPU", *seconds, "s", "<= 240")
+
+
+def test_bai_graphs(benchmark, figure):
+    figure("bai-graphs", *best_of(benchmark, wall("suite", "bai-graphs", "--no-store"), repeats=1), "s", "<= 180")

@@ -1,0 +1,201 @@
+import os
+
+import numpy as np
+import pytest
+
+import benchkit
+from benchkit.engine import compiler
+from benchkit.problems import IndexTree, poisson_quantile
+from helpers import COINS, cli, play, rows, run, write, write_policy
+
+
+def failure(tmp_path, **parts):
+    results = run(COINS, [write_policy(tmp_path / "mine.py", compiled=True, **parts)], runs=2)
+    assert results.failed == 2
+    assert results.summary["mean"].isna().all()
+    return results.runs["error"][0]
+
+
+@pytest.mark.parametrize(
+    ("update", "advice"),
+    [
+        ("self.total += 0.5", "write 0.0"),
+        ("self.counts[0] = self.rng.poisson(12.0)", "poisson_quantile"),
+        ("self.counts[0] = self.rng.choice(4)", "rng.integers(0, len(options))"),
+        ("self.counts[0] = self.rng.integers(4)", "rng.integers(0, n)"),
+        ("self.later = 1", "not set in __init__"),
+        ("self.counts[0] = feedback.values[0]", "no 'values'"),
+        ("feedback.reward = 1.0", "read-only"),
+        ("self.counts = 3", "keeps the type"),
+        ("self.counts[0] = open('file')", "open"),
+        ("self.counts[0] = np.polyfit(self.counts, self.counts, 1)[0]", "polyfit"),
+        ("import math", "mine.py"),
+    ],
+)
+def test_a_compile_error_names_the_line_and_the_remedy(tmp_path, update, advice):
+    message = failure(tmp_path, update=update)
+    assert "Fixed can't be compiled: mine.py, line 16:" in message
+    assert advice in message
+    assert len(message.splitlines()) <= 3
+
+
+def test_a_compile_error_in_a_helper_names_the_helper(tmp_path):
+    write(tmp_path / "aid.py", "def pick(t):\n    return {}.missing\n")
+    assert "aid.py, line 2" in failure(tmp_path, top="from aid import pick", select="return pick(t)")
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"update": "self.counts[arm + 4] += 1"},
+        {"update": "poke(self.counts)", "top": "def poke(array):\n    array[9] = 1"},
+        {"update": "poke(self.counts)", "top": "import numba\n@numba.njit\ndef poke(array):\n    array[9] = 1"},
+    ],
+)
+def test_an_index_out_of_range_is_an_error(tmp_path, parts):
+    assert "round 1: IndexError" in failure(tmp_path, **parts)
+
+
+@pytest.mark.parametrize("style", ["constant", "function", "attribute"])
+def test_editing_a_helper_changes_the_next_result(tmp_path, style):
+    top, select = {
+        "constant": ("from aid import ARM", "return ARM"),
+        "function": ("from aid import pick", "return pick()"),
+        "attribute": ("import aid", "return aid.pick()"),
+    }[style]
+    policy = write_policy(tmp_path / "mine.py", top=top, select=select, compiled=True)
+    for arm, regret in (0, 80), (3, 0), (0, 80):
+        write(tmp_path / "aid.py", f"ARM = {arm}\ndef pick():\n    return ARM\n")
+        os.utime(tmp_path / "aid.py", (1, 1))  # the same size and time, which fools a .pyc file
+        assert run(COINS, [policy], store="s.sqlite").summary["mean"][0] == pytest.approx(regret)
+
+
+def test_the_disk_cache_is_used_and_never_stale(tmp_path):
+    def regret(arm):
+        policy = write_policy(tmp_path / "mine.py", select=f"return {arm}", compiled=True)
+        words = "run", "--env", COINS, "--policy", policy, "--stop", "horizon[rounds=100]", "--runs", 1
+        environ = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        mean = float(rows(cli(*words, "--no-store", "--format", "csv", env=environ).stdout)[0]["mean"])
+        return round(mean), {path: path.stat().st_mtime_ns for path in (tmp_path / "cache").rglob("*.nbc")}
+
+    first, again, edited = regret(0), regret(0), regret(3)
+    assert first == again
+    assert (first[0], edited[0]) == (80, 0)
+    assert len(edited[1]) > len(first[1]) > 0
+
+
+NOTEBOOK = """
+import benchkit
+
+@benchkit.compiled
+class Cell:
+    def __init__(self, problem, rng):
+        pass
+    def select(self, t):
+        return ARM
+    def update(self, arm, feedback):
+        pass
+    def warnings(self):
+        return EXTRA and {}
+"""
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_class_with_no_file_is_keyed_by_its_globals(jobs):
+    notebook = {"__name__": "__main__", "EXTRA": {}}
+    exec(NOTEBOOK, notebook)
+    for notebook["ARM"], regret, reused in (0, 80, 0), (3, 0, 0), (0, 80, 5):
+        results = run(COINS, [notebook["Cell"]], store="s.sqlite", jobs=jobs)
+        assert (results.summary["mean"][0], results.reused) == (pytest.approx(regret), reused)
+
+
+def test_what_cannot_be_keyed_is_never_reused():
+    notebook = {"__name__": "__main__", "ARM": 0, "EXTRA": iter([])}
+    exec(NOTEBOOK, notebook)
+    results = [run(COINS, [notebook["Cell"]], store="s.sqlite") for _ in range(2)]
+    assert [(each.reused, each.computed, each.failed) for each in results] == [(0, 5, 0)] * 2
+
+
+@benchkit.compiled
+class Draws:
+    def __init__(self, problem, rng):
+        self.rng, self.drawn = rng, np.zeros((50, 7))
+
+    def select(self, t):
+        rng, row = self.rng, self.drawn[t - 1]
+        row[0], row[1], row[2] = rng.beta(0.5 * t, 2.0), rng.gamma(0.3 * t), rng.binomial(10 * t, 0.4)
+        row[3], row[4], row[5] = rng.integers(0, 7 * t), rng.exponential(), rng.normal()
+        row[6] = poisson_quantile(t * t, rng.random())
+        return 0
+
+    def update(self, arm, feedback):
+        pass
+
+
+def test_compiled_draws_match_numpy_bit_for_bit():
+    fast, plain = (play(COINS, Draws, 50, interpret=interpret)[2].drawn for interpret in (False, True))
+    assert fast.tobytes() == plain.tobytes()
+    assert fast[:, 0].all()
+
+
+class Base:
+    STEP = 2
+
+    def bump(self, by=1):
+        self.total += by * self.STEP
+
+
+@benchkit.compiled
+class Everything(Base):
+    """Uses each kind of attribute and method."""
+
+    needs = ("reward", "values")
+
+    def __init__(self, problem, rng):
+        self.problem, self.tree, self.word, self.nothing = problem, IndexTree(3, 0.0), "ünï", None
+        self.total, self.flag, self.pair, self.arrays = 0, False, (1, 0.5), (np.zeros(2), np.ones((2, 2)).T)
+        self.grown, self.old, self.unused = np.zeros(1), np.zeros(1), {"a": [1]}
+
+    @property
+    def size(self):
+        return self.problem.n_arms
+
+    @staticmethod
+    def double(x):
+        return 2 * x
+
+    def select(self, t):
+        return self.problem.arm(self.problem.intervention(self.double(self.total) % self.size))
+
+    def update(self, arm, feedback):
+        self.bump(by=3)
+        Base.bump(self, 1)
+        self.flag = self.word == "ünï" and self.nothing is None and not self.flag
+        self.pair = (self.pair[0] + feedback.values[0], self.pair[1] + feedback.reward)
+        self.old, self.grown = self.grown, np.append(self.grown, feedback.reward)
+        self.arrays[1][0, 1] += self.old[-1]
+        self.tree.set(arm % 3, self.pair[1])
+
+
+def test_compiled_state_comes_back_to_python(monkeypatch):
+    released, release = [], compiler.release_array
+    monkeypatch.setattr(compiler, "release_array", lambda record: (released.append(record), release(record)))
+    (arms, _, fast), (same, _, plain) = (play("random-causal", Everything, 31, interpret=i) for i in (False, True))
+    assert arms.tolist() == same.tolist()
+    assert (fast.total, fast.flag, fast.pair, fast.tree.best()) == (248, True, plain.pair, plain.tree.best())
+    assert fast.grown.tolist() == plain.grown.tolist()
+    assert fast.arrays[1].tolist() == plain.arrays[1].tolist()
+    assert len(released) == 2
+
+
+@benchkit.compiled
+class KeepsAList(Draws):
+    def __init__(self, problem, rng):
+        self.seen = []
+
+    def select(self, t):
+        return len(self.seen)
+
+
+def test_a_python_attribute_is_named():
+    assert "'seen' is a list" in run(COINS, [KeepsAList]).runs["error"][0]
