@@ -200,7 +200,8 @@ def _load(context: Any, builder: Any, block: Any, offset: int, slot: Slot, kind:
 @lower_setattr_generic(State)
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     state, kind = signature.args
-    _store(context, builder, args[0], *state.fields[name], kind, args[1])
+    offset, slot = state.fields[name]
+    _store(context, builder, args[0], offset, slot, kind, args[1])
 
 
 def _store(context: Any, builder: Any, block: Any, offset: int, slot: Slot, kind: Any, value: Any) -> None:
