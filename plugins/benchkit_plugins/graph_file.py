@@ -24,7 +24,7 @@ def _number(cell: str) -> float | None:
 
 def _rows(text: str) -> list[Row]:
     """The file's cells, without comments, empty rows, empty columns, or lines of one cell such as a title."""
-    lines = [line for line in text.splitlines() if re.search(r"\d", line) and not line.startswith("#")]
+    lines = [line for line in text.splitlines() if re.search(r"\d", line) and not line.startswith("# ")]
     # Commas come last, as they may be decimal commas.
     separator = next((mark for mark in "\t;|," if 2 * sum(mark in line for line in lines) > len(lines)), " ")
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
@@ -32,7 +32,7 @@ def _rows(text: str) -> list[Row]:
         rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise InputError(f"line {reader.line_num}: {error}.") from None
-    rows = [(line, cells) for line, cells in rows if any(cells) and not (cells[0].startswith("#") and cells[0] != "#")]
+    rows = [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith("# ")]
     rows = [(line, cells) for line, cells in rows if sum(map(bool, cells)) > 1 or _number("".join(cells)) is not None]
     limits.require(len(rows) - 10, limits.GRAPH_VERTICES, "rows")
     # The matrix starts at the last line of text before the numbers; any above it are titles.
@@ -43,27 +43,26 @@ def _rows(text: str) -> list[Row]:
     return [(line, [cells[column] if column < len(cells) else "" for column in used]) for line, cells in rows]
 
 
+def _are_names(cells: list[str]) -> bool:
+    return bool(cells) and all(cell and _number(cell) is None for cell in cells)
+
+
 def _are_labels(cells: list[str]) -> bool:
     """Whether the cells are names, or count the vertices from 0 or 1."""
-    numbers = [_number(cell) for cell in cells]
     counting = list(range(len(cells))), list(range(1, len(cells) + 1))
-    return bool(cells) and (numbers in counting or all(n is None and c for n, c in zip(numbers, cells, strict=True)))
+    return _are_names(cells) or [_number(cell) for cell in cells] in counting
 
 
 def _labels(rows: list[Row]) -> tuple[bool, bool]:
-    """Whether there is a row of labels on top, and a column of them at the left."""
+    """Whether there is a row of labels on top, and a column of them at the left. Numbers need the shape to tell."""
     top, left = rows[0][1], [cells[0] for _, cells in rows]
-    if len(left) == len(top) + 1 and _are_labels(top):
-        return True, False
-    if len(top) == len(left) + 1 and _are_labels(left):
-        return False, True
-    both = len(top) == len(left) > 2 and _are_labels(top[1:]) and _are_labels(left[1:])
-    if not top[0] and top[1:] == left[1:]:
-        return True, True
-    # Under a number in the corner, a top row of 0, 1 is also a row of probabilities.
-    if both and (_number(top[0]) is None or top[-1] != "1"):
-        return True, True
-    return _number(top[-1]) is None and _are_labels(top[1:]), _number(left[-1]) is None and _are_labels(left[1:])
+    named = _are_names(top[1:]), _are_names(left[1:])
+    if len(top) == len(left) > 2 and _number(top[0]) is None:
+        both = (_are_labels(top[1:]) and _are_labels(left[1:])) or (not top[0] and top[1:] == left[1:])
+        return (True, True) if both else named
+    if any(named):
+        return named
+    return len(left) == len(top) + 1 and _are_labels(top), len(top) == len(left) + 1 and _are_labels(left)
 
 
 @functools.lru_cache(maxsize=8)

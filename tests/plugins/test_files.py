@@ -52,6 +52,8 @@ def test_a_matrix_as_spreadsheets_save_it(text):
         ("0,1,0,5\n0,25,0,1\n1,0,5,0", "semicolons"),
         ("0,1,0.5\n0.25,nan,1\n1,0.5,0", "row 2, column 2"),
         (",a,b,c\nb,0,1,0.5\na,0.25,0,1\nc,1,0.5,0\n", "different orders"),
+        ("#DIV/0!,1,0.5\n0.25,0,1\n1,0.5,0", "line 1, entry 1: '#DIV/0!'"),
+        (",a,b\na,0,1\nb,1,0\nTotal,1,1", "3 rows and 2 columns"),
         ("1,0\n0,1", "3 means"),
         ("0,1\n1,0".encode("utf-16"), "UTF-8"),
     ],
