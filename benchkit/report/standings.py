@@ -12,8 +12,8 @@ from benchkit.store.database import Store
 from benchkit.store.records import Entry, Manifest, Setting
 
 _RESAMPLES = 1000
-RATIO = "geometric mean, over every setting of these suites, of the mean's ratio to the best ranked mean (1 is best)"
-RANK = "average, over every setting of these suites, of the rank by mean (1 is best)"
+RATIO = "geometric mean, over {} of these suites, of the mean's ratio to the best ranked mean (1 is best)"
+RANK = "average, over {} of these suites, of the rank by mean (1 is best)"
 
 
 @dataclass
@@ -133,45 +133,75 @@ def overalls(all_boards: list[Board]) -> list[Overall]:
     return [_overall(kind, metric, rankings) for (kind, metric), rankings in sorted(groups.items())]
 
 
-def _overall(kind: str, metric: str, rankings: list[tuple[Results, Ranking]]) -> Overall:
-    standings: dict[tuple[str, ...], Standing] = {}
-    contested = {i for i, (_, ranking) in enumerate(rankings) if any(row.rank for row in ranking.rows)}
-    for position, (results, ranking) in enumerate(rankings):
+def _standings(rankings: list[tuple[Results, Ranking]]) -> list[Standing]:
+    """Across suites, cells of one id and code are one entry if they share their label or their parameters."""
+    known: dict[tuple[str, ...], Standing] = {}
+    standings: list[Standing] = []
+    for position, (_, ranking) in enumerate(rankings):
         for cell in (row.cell for row in ranking.rows):
-            # Suites may give one algorithm different parameters, under one name.
-            key = cell.entry.policy, cell.data.record.policy.code, cell.entry.name
-            standing = standings.setdefault(key, Standing(cell.entry.name, cell))
-            standing.reasons += [f"{flag} in {results.manifest.name}" for flag in cell.flags[:1]]
-            standing.reasons += ["yardstick"] * cell.data.record.yardstick
-            if not cell.flags and position in contested:
-                standing.cells[position] = cell
-    for standing in standings.values():
-        if len(standing.cells) < len(contested):
-            standing.reasons.append(f"covers {len(standing.cells)} of {len(contested)} settings")
-        standing.reasons = list(dict.fromkeys(standing.reasons))
-    scored = [standing for standing in standings.values() if standing.cells]
-    means = {i: _resampled(rankings[i][1], [s.cells.get(i) for s in scored], metric) for i in sorted(contested)}
-    by_ratio = all(np.nanmin(each) > 0 for each in means.values())
-    terms = []
-    for position, table in means.items():
-        ranking = rankings[position][1]
-        table = np.log(table) if by_ratio else table
-        table = -table if ranking.measure.higher_is_better else table
-        ranked = {id(row.cell) for row in ranking.rows if row.rank}
-        rivals = table[[id(standing.cells.get(position)) in ranked for standing in scored]]
-        beaten_by = sum((rival < table) + 0.0 * table for rival in rivals)
-        terms.append(table - rivals.min(axis=0) if by_ratio else 1 + beaten_by)
-    if terms:
-        totals = np.nanmean(terms, axis=0)
-        for standing, scores in zip(scored, np.exp(totals) if by_ratio else totals, strict=True):
-            low, high = np.quantile(scores[1:], [ALPHA / 2, 1 - ALPHA / 2])
-            standing.score = float(scores[0]), float(min(low, scores[0])), float(max(high, scores[0]))
-    ordered = sorted(standings.values(), key=lambda s: (bool(s.reasons), s.score or (np.inf,), s.name))
-    eligible = [(standing, standing.score[0]) for standing in ordered if standing.score and not standing.reasons]
+            entry = cell.entry
+            keys = (entry.policy, cell.data.record.policy.code, entry.name), (entry.identity,)
+            standing = next((known[key] for key in keys if key in known and position not in known[key].cells), None)
+            if standing is None:
+                standings.append(standing := Standing(entry.name, cell))
+            standing.cells[position] = cell
+            for key in keys:
+                known.setdefault(key, standing)
+    return standings
+
+
+def _counted(standings: list[Standing], rankings: list[tuple[Results, Ranking]]) -> list[int]:
+    """Of the sets of settings in which some entry is ranked, the one that gives the most ranked results."""
+    ranked = {id(row.cell) for _, ranking in rankings for row in ranking.rows if row.rank}
+    covers = [frozenset(i for i, cell in each.cells.items() if id(cell) in ranked) for each in standings]
+    return sorted(max(covers, key=lambda own: (len(own) * sum(own <= other for other in covers), len(own))))
+
+
+def _overall(kind: str, metric: str, rankings: list[tuple[Results, Ranking]]) -> Overall:
+    standings = _standings(rankings)
+    counted = _counted(standings, rankings)
+    for standing in standings:
+        cells = {i: cell for i, cell in standing.cells.items() if i in counted or not counted}
+        reasons = [f"{flag} in {rankings[i][0].manifest.name}" for i, cell in cells.items() for flag in cell.flags[:1]]
+        reasons += ["yardstick" for cell in cells.values() if cell.data.record.yardstick]
+        reasons += [
+            f"flagged in {rankings[i][0].manifest.name}"
+            for i, cell in cells.items()
+            if not reasons and cell.entry.name in rankings[i][0].barred
+        ]
+        reasons += [f"covers {len(cells)} of {len(counted)} settings"] * (len(cells) < len(counted))
+        standing.reasons = list(dict.fromkeys(reasons))
+        standing.cells = {i: cell for i, cell in cells.items() if not cell.flags and counted}
+    by_ratio = _score([each for each in standings if each.cells], {i: rankings[i][1] for i in counted}, metric)
+    standings.sort(key=lambda each: (bool(each.reasons), each.score or (np.inf,), each.name))
+    eligible = [(standing, standing.score[0]) for standing in standings if standing.score and not standing.reasons]
     for standing, score in eligible:
         standing.rank = 1 + sum(other < score for _, other in eligible)
-    suites = list(dict.fromkeys(results.manifest.name for results, _ in rankings))
-    return Overall(kind, metric, RATIO if by_ratio else RANK, suites, ordered)
+    suites = list(dict.fromkeys(rankings[i][0].manifest.name for i in counted or range(len(rankings))))
+    aggregate = (RATIO if by_ratio else RANK).format(f"{len(counted)} setting{'s' * (len(counted) != 1)}")
+    return Overall(kind, metric, aggregate, suites, standings)
+
+
+def _score(standings: list[Standing], rankings: dict[int, Ranking], metric: str) -> bool:
+    """Sets each score and its interval. Returns whether they are ratios, which needs every mean to be positive."""
+    means = {
+        i: _resampled(ranking, [each.cells.get(i) for each in standings], metric) for i, ranking in rankings.items()
+    }
+    by_ratio = all(np.nanmin(table) > 0 for table in means.values())
+    terms = []
+    for position, table in means.items():
+        table = np.log(table) if by_ratio else table
+        table = -table if rankings[position].measure.higher_is_better else table
+        ranked = {id(row.cell) for row in rankings[position].rows if row.rank}
+        rivals = table[[id(each.cells.get(position)) in ranked for each in standings]]
+        ranks = np.where(np.isnan(table), np.nan, 1 + sum(rival < table for rival in rivals))
+        terms.append(table - rivals.min(axis=0) if by_ratio else ranks)
+    if terms:
+        totals = np.nanmean(terms, axis=0)
+        for standing, scores in zip(standings, np.exp(totals) if by_ratio else totals, strict=True):
+            low, high = np.quantile(scores[1:], [ALPHA / 2, 1 - ALPHA / 2])
+            standing.score = float(scores[0]), float(min(low, scores[0])), float(max(high, scores[0]))
+    return by_ratio
 
 
 def _resampled(ranking: Ranking, cells: list[CellResult | None], metric: str) -> np.ndarray:

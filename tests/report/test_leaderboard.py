@@ -109,6 +109,19 @@ def test_a_comment_edit_keeps_entries_comparable_and_a_revision_does_not(tmp_pat
     assert standings(board("s.sqlite")) == {"ucb": 1, "uniform": 2}
 
 
+def test_a_stray_experiment_unranks_nobody(tmp_path, board):
+    run_suite(write(tmp_path / "small.toml", SUITE), store="s.sqlite")
+    run("random-causal", ["uniform", "raps"], store="s.sqlite")
+    data = board("s.sqlite")
+    assert data["overall"][0]["suites"] == ["small"]
+    assert standings(data) == {
+        "subset-ucb": 1,
+        "uniform": 2,
+        "parent-ucb": "yardstick",
+        "raps": "covers 0 of 2 settings",
+    }
+
+
 def test_zero_regret_falls_back_to_ranks(tmp_path, board):
     run(COINS, [{"id": write_policy(tmp_path / "mine.py"), "sweep": {"arm": [0, 3]}}], store="s.sqlite")
     assert [each["score"] for each in board("s.sqlite")["overall"][0]["standings"]] == [1, 2]
