@@ -128,6 +128,8 @@ class _Planner:
         self.work: list[tuple[Entry, list[Candidate]]] = []
         self._records: dict[int, ComponentRecord] = {}
         self.metrics = list({self.record(v.component).key: v for v in expansion.metrics}.values())
+        for metric, label in zip(self.metrics, _unique([metric.label for metric in self.metrics]), strict=True):
+            metric.label = label
         policies = list({(self.identity(v), v.label): v for v in expansion.policies}.values())
         names = [" ".join([v.label, *(_pairs(v.swept) if v.spec.label else ())]) for v in policies]
         self.policies = list(zip(policies, _unique(names), map(self.identity, policies), strict=True))

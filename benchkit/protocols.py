@@ -1,5 +1,6 @@
 """What components hand to each other. The hooks' docstrings say what each component must do."""
 
+import time
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, Self, TypeVar
@@ -13,7 +14,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Definition = TypeVar("Definition")
 
-KINDS = ("environment", "policy", "stopping", "metric")
+# A plugin imports benchkit as it loads, so a file changed after this may differ from the loaded code.
+IMPORTED_AT = time.time()
 
 
 def compiled(definition: Definition) -> Definition:

@@ -162,8 +162,10 @@ class Resolver:
             if path not in self._files:
                 self._files[path] = DataFile.read(folder / value.expanduser())
             return self._files[path]
-        if type(value) is list:
-            return [self._read_files(item, folder) for item in value]
+        if isinstance(value, set | frozenset) and any(isinstance(item, Path) for item in value):
+            value = tuple(sorted(value))
+        if type(value) in (list, tuple):
+            return type(value)(self._read_files(item, folder) for item in value)
         return {key: self._read_files(item, folder) for key, item in value.items()} if type(value) is dict else value
 
 

@@ -5,8 +5,9 @@ Left alone, numba would convert the value silently, and `self.total += 0.5` woul
 
 from typing import Any
 
-from numba.core import compiler, compiler_machinery, ir, typed_passes, types
+from numba.core import compiler, compiler_machinery, ir, typed_passes, types, untyped_passes
 
+from benchkit.engine.guards import InsertGuards
 from benchkit.engine.layout import is_assignable
 from benchkit.engine.lowering import State, refusal
 
@@ -53,6 +54,9 @@ class _CheckAssignments(compiler_machinery.AnalysisPass):
             target, given = work.typemap[step.target.name], work.typemap[step.value.name]
             if isinstance(target, State) and (fault := _fault(work.typingctx, target, step.attr, given)):
                 raise refusal(fault, step.loc)
+        for read in (read for block in work.func_ir.blocks.values() for read in block.find_exprs("getattr")):
+            if read.attr == "flat" and isinstance(work.typemap[read.value.name], types.Array):
+                raise refusal(".flat has no bounds checks in compiled code. Write .reshape(-1).", read.loc)
         return False
 
 
@@ -60,5 +64,7 @@ class Pipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_CheckAssignments, typed_passes.NopythonTypeInference)
+        if self.state.flags.boundscheck:
+            passes.add_pass_after(InsertGuards, untyped_passes.IRProcessing)
         passes.finalize()
         return [passes]

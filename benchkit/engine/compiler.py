@@ -9,12 +9,14 @@ import ctypes
 import functools
 import inspect
 import linecache
+import math
 import re
 import uuid
 import warnings
 from collections.abc import Callable
+from enum import Enum
 from pathlib import Path
-from types import CellType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numba
@@ -24,6 +26,7 @@ from numba.core.runtime import _nrt_python
 from benchkit.engine import calls, sources
 from benchkit.engine import fingerprint as prints
 from benchkit.engine.assignments import Pipeline
+from benchkit.engine.guards import CHECKED_MATH
 from benchkit.engine.layout import Shape, Slot, Usage, function_in, methods_of
 from benchkit.engine.lowering import MARK, State
 from benchkit.errors import InputError
@@ -91,17 +94,19 @@ def _jit(function: FunctionType, checked: bool) -> Any:
 
 
 def _translate(value: Any, names: frozenset[str], checked: bool, depth: int = 0) -> Any:
+    """What compiled code gets for a global. A module or a class becomes a namespace of compiled members."""
     value = prints.unwrap(value)
-    if not isinstance(value, FunctionType | ModuleType | type) or sources.is_library_object(value):
+    if checked and isinstance(value, BuiltinFunctionType) and value.__module__ == "math":
+        return CHECKED_MATH.get(value.__name__, value)
+    if not isinstance(value, FunctionType | ModuleType | type) or (sources.is_native(value) and value is not math):
         return value
     if isinstance(value, FunctionType):
         return _jit(value, checked)
-    if depth > 3 or (isinstance(value, type) and not (members := prints.members_of(value, names))):
-        return value
-    if isinstance(value, type) and (issubclass(value, tuple | BaseException) or type(value) is not type):
+    members = prints.members_of(value, names)
+    special = isinstance(value, type) and (issubclass(value, tuple | BaseException | Enum) or not members)
+    if special or depth > 3:
         return value
     stand_in = ModuleType(value.__name__)
-    members = prints.members_of(value, names)
     vars(stand_in).update({key: _translate(member, names, checked, depth + 1) for key, member in members.items()})
     return stand_in
 
@@ -147,9 +152,8 @@ def compile_loop() -> Callable[..., bool]:
     return _build(calls.play, calls.PLAY_SIGNATURE, None, None).call
 
 
-def compile_method(method: str, shape: Shape, feedback: Shape | None, usage: Usage) -> Entry:
-    """Anything but a built-in is compiled with bounds checks, down to the pieces of benchkit that it calls."""
-    checked = not shape.cls.__module__.startswith("benchkit_plugins.")
+def compile_method(method: str, shape: Shape, feedback: Shape | None, usage: Usage, checked: bool) -> Entry:
+    """`checked` adds bounds checks and guards, down to the pieces of benchkit that the method calls."""
     try:
         seen = None if feedback is None else _state(feedback, usage, checked)
         return _build(getattr(calls, method), calls.SIGNATURE, _state(shape, usage, checked), seen)

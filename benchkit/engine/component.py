@@ -31,8 +31,8 @@ class Code:
 
     @classmethod
     def installed(cls, target: type) -> Self:
-        modules = [base.__module__ for base in target.__mro__]
-        return cls(target, digest(target.__qualname__, sources.source_digest(modules)))
+        found = sources.sources_of(base.__module__ for base in target.__mro__)
+        return cls.live(target) if found.edited else cls(target, digest(target.__qualname__, found.digest))
 
     @classmethod
     def from_bundle(cls, bundle: Bundle, name: str) -> Self:
@@ -42,7 +42,10 @@ class Code:
             raise InputError(f"it could not be imported: {explain(error)}") from error
         classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
         name = choose(name, classes, "class")
-        return cls(classes[name], digest(name, bundle.digest(), sources.source_digest(bundle.outside)), bundle)
+        outside = sources.sources_of(bundle.outside)
+        if outside.edited:
+            return cls.live(classes[name])
+        return cls(classes[name], digest(name, bundle.digest(), outside.digest), bundle)
 
     @classmethod
     def from_file(cls, path: Path, name: str) -> Self:
@@ -67,10 +70,10 @@ class Code:
 
 
 def _dump_by_value(target: object) -> bytes:
+    """With all the code that it uses, other than libraries' and the core's."""
     import cloudpickle
 
-    shared = sources.plugin_packages() | {"__main__"}
-    tops = {name.partition(".")[0] for name in list(sys.modules)} - shared
+    tops = {name.partition(".")[0] for name in list(sys.modules)} - {"benchkit", "__main__"}
     local = [sys.modules[top] for top in tops if sys.modules.get(top) and not sources.is_library(top)]
     local = [module for module in local if sys.modules.get(getattr(module, "__name__", "")) is module]
     local = [module for module in local if module.__name__ not in cloudpickle.list_registry_pickle_by_value()]

@@ -98,7 +98,7 @@ class Fingerprint:
             return "property", self.describe(value.fget), self.describe(value.fset)
         if isinstance(value, staticmethod | classmethod):
             return type(value).__name__, self.describe(value.__func__)
-        if sources.is_library_object(value):
+        if sources.is_library_object(value) if self._whole_classes else sources.is_native(value):
             return sources.library_name(value)
         visit = id(value), names if isinstance(value, ModuleType | type) else frozenset()
         if visit in self._seen:
@@ -116,6 +116,10 @@ class Fingerprint:
         if isinstance(value, type) and self._whole_classes:
             own = {k: v for k, v in vars(value).items() if _counts(k, v)}
             return value.__name__, self.describe(value.__bases__), self._named(own, names)
+        if isinstance(value, ModuleType) and self._whole_classes and value.__name__.partition(".")[0] != "benchkit":
+            # The module may be passed around, so members that this function doesn't name count too, where they can.
+            rest = sorted(name for name in vars(value).keys() - names if not name.startswith("__"))
+            return self._named(members_of(value, names), names), [self._if_keyable(vars(value)[name]) for name in rest]
         if isinstance(value, ModuleType | type):
             return getattr(value, "_fields", ()), self._named(members_of(value, names), names)
         if inspect.ismethod(value):
@@ -124,14 +128,22 @@ class Fingerprint:
             return self.describe(type(value)), self._named(vars(value), names)
         raise Unkeyable(f"it reads a {type(value).__name__}")
 
+    def _if_keyable(self, value: Any) -> object:
+        try:
+            return self.describe(value)
+        except Unkeyable:
+            return None
+
     def _named(self, values: dict[str, Any], names: frozenset[str]) -> object:
         return [(name, self.describe(values[name], names)) for name in sorted(values)]
 
     def _function(self, function: FunctionType) -> object:
         names = attributes_of(function)
         read = globals_of(function) | closure_of(function) | (function.__kwdefaults__ or {})
-        imported = sources.source_digest(operands(function.__code__, "IMPORT_NAME"))
-        return self.describe((function.__code__, function.__defaults__)), self._named(read, names), imported
+        imported = sources.sources_of(operands(function.__code__, "IMPORT_NAME"))
+        if imported.edited:
+            raise Unkeyable(f"it imports {imported.edited[0]}, which has been edited")
+        return self.describe((function.__code__, function.__defaults__)), self._named(read, names), imported.digest
 
 
 def _counts(name: str, member: Any) -> bool:

@@ -55,7 +55,7 @@ def function_in(member: Any) -> Any:
 
 def _functions_in(value: Any, names: frozenset[str], depth: int = 0) -> Iterator[FunctionType]:
     value = unwrap(value)
-    if isinstance(value, FunctionType | ModuleType | type) and not sources.is_library_object(value):
+    if isinstance(value, FunctionType | ModuleType | type) and not sources.is_native(value):
         if isinstance(value, FunctionType):
             yield value
         elif depth < 4:

@@ -33,15 +33,15 @@ class Linker:
             self._usages[key] = usage_of(key[1], [method for owner, method in STAGES if owner == kind])
         return Packed(instance, self._usages[key])
 
-    def entry(self, method: str, packed: Packed, feedback: Packed) -> "Entry":
+    def entry(self, method: str, packed: Packed, feedback: Packed, checked: bool) -> "Entry":
         from benchkit.engine.compiler import CompileError, compile_method
 
-        key = method, packed.shape, feedback.shape
+        key = method, packed.shape, feedback.shape, checked
         entry = self._entries.get(key)
         if entry is None:
             seen = handed(feedback.shape, packed.usage) if method in ("update", "should_stop") else None
             try:
-                entry = compile_method(method, packed.shape, seen, packed.usage)
+                entry = compile_method(method, packed.shape, seen, packed.usage, checked)
             except CompileError as error:
                 entry = error
             self._entries[key] = entry
@@ -77,7 +77,10 @@ class Loop:
         for stage, (kind, method) in enumerate(STAGES):
             self.cursor[1] = stage
             if kind in self._packed:
-                self._entries[method] = self._linker.entry(method, self._packed[kind], self._feedback)
+                # Only a built-in that reads a built-in's problem and feedback goes unchecked.
+                modules = {type(self._parts[each]).__module__.partition(".")[0] for each in (kind, "environment")}
+                checked = modules != {"benchkit_plugins"}
+                self._entries[method] = self._linker.entry(method, self._packed[kind], self._feedback, checked)
         self.play = self._compiled_player() if len(self._packed) == len(self._parts) else self._mixed_player()
 
     def sync(self, *kinds: str) -> None:

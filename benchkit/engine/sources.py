@@ -6,13 +6,16 @@ import hashlib
 import site
 import sys
 import sysconfig
+import time
 from collections.abc import Iterable, Iterator
 from importlib.machinery import ModuleSpec
 from importlib.metadata import entry_points, version
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
+
+from benchkit.protocols import IMPORTED_AT
 
 _CORE = Path(__file__).parent.parent
 _LIBRARY_FOLDERS = (sysconfig.get_paths()["stdlib"], site.getusersitepackages(), *site.getsitepackages())
@@ -87,6 +90,12 @@ def is_library_object(value: Any) -> bool:
     return is_library(module)
 
 
+def is_native(value: Any) -> bool:
+    """Whether numba must be left to compile a module, function or class in its own way."""
+    top = library_name(value)[0].partition(".")[0]
+    return (top in sys.stdlib_module_names or top in ("numpy", "numba", "scipy")) and is_library_object(value)
+
+
 def _spec(name: str) -> ModuleSpec | None:
     """Like `find_spec`, but it imports no parent package."""
     if name in sys.modules:
@@ -101,9 +110,8 @@ def _spec(name: str) -> ModuleSpec | None:
     return next(filter(None, found), None)
 
 
-@functools.cache
-def _read(origin: str, package: str) -> tuple[bytes, frozenset[str]]:
-    """Read once in a process, as the module is imported once: a later edit is not the code that runs."""
+@functools.lru_cache(maxsize=4096)
+def _read(origin: str, package: str, modified: float) -> tuple[bytes, frozenset[str]]:
     source = Path(origin).read_bytes()
     try:
         return source, frozenset(imports_in(source, package))
@@ -111,9 +119,16 @@ def _read(origin: str, package: str) -> tuple[bytes, frozenset[str]]:
         return source, frozenset()
 
 
-def source_digest(modules: Iterable[str]) -> str:
+class Sources(NamedTuple):
+    """`edited` lists the imported modules whose files may no longer be the code that runs."""
+
+    digest: str
+    edited: list[str]
+
+
+def sources_of(modules: Iterable[str]) -> Sources:
     """Covers these modules and all that they import, other than libraries and the core."""
-    files, pending = {}, set(modules)
+    files, edited, pending = {}, [], set(modules)
     seen = set(pending)
     while pending:
         name = pending.pop()
@@ -121,7 +136,9 @@ def source_digest(modules: Iterable[str]) -> str:
             continue
         spec = _spec(name)
         if spec is not None and spec.has_location and spec.origin and Path(spec.origin).is_file():
-            files[name], imported = _read(spec.origin, spec.parent or "")
+            modified = Path(spec.origin).stat().st_mtime
+            files[name], imported = _read(spec.origin, spec.parent or "", modified)
+            edited += [name] * (name in sys.modules and IMPORTED_AT < modified <= time.time() + 60)
             pending |= imported - seen
             seen |= imported
-    return hash_files(files.items())
+    return Sources(hash_files(files.items()), edited)

@@ -57,7 +57,7 @@ class Worker:
             except (EOFError, OSError, ValueError, pickle.UnpicklingError) as error:
                 if isinstance(error, InputError):
                     raise
-                status = _reap(process)
+                status, self._process = _reap(process), None
                 if done < len(runs) and not self._closed:
                     late = timeout is not None and status == 1 and time.monotonic() - heard >= timeout
                     cause = f"it passed the timeout of {timeout:g} s" if late else f"its process {_ended(status)}"
@@ -85,23 +85,31 @@ class Worker:
         """Safe to call from another thread while `play` is running."""
         with self._lock:
             self._closed = True
-            if self._process is not None:
-                self._process.kill()
+            if process := self._process:
+                _kill(process)
 
     def close(self) -> None:
         if self._process is not None:
             _reap(self._process)
+            self._process = None
 
 
 def _reap(process: "subprocess.Popen[bytes]") -> int:
     for pipe in filter(None, (process.stdin, process.stdout)):
         with contextlib.suppress(OSError):
             pipe.close()
-    try:
-        return process.wait(1)
-    except subprocess.TimeoutExpired:
-        process.kill()
-        return process.wait()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(1)
+    _kill(process)
+    return process.wait()
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    """With any processes that a component has started."""
+    process.kill()
+    if hasattr(os, "killpg"):
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _ended(status: int) -> str:
@@ -144,6 +152,8 @@ def serve() -> None:
     os.dup2(nowhere, 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
+    if hasattr(os, "register_at_fork"):  # a forked child must not keep the replies open after this process dies
+        os.register_at_fork(after_in_child=lambda: os.dup2(nowhere, replies.fileno()))
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     linker, timeout = Linker(), None

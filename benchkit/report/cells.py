@@ -110,8 +110,7 @@ def rank(cells: Sequence[CellResult], metric: str, barred: frozenset[str] = froz
             row.ratio = mean / best_mean if best_mean > 0 else None
         if others := [row for row, _ in sound if row is not best]:
             values = np.array([row.cell.values(metric) for row in others])
-            for row, difference in zip(
-                others, paired_differences(values, best.cell.values(metric), len(sound)), strict=True
-            ):
+            differences = paired_differences(values, best.cell.values(metric), len(sound), binary=measure.binary)
+            for row, difference in zip(others, differences, strict=True):
                 row.difference = difference
     return Ranking(cells[0].setting, measure, rows, cells)

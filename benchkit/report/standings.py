@@ -138,9 +138,9 @@ def _standings(rankings: list[tuple[Results, Ranking]]) -> list[Standing]:
     known: dict[tuple[str, ...], Standing] = {}
     standings: list[Standing] = []
     for position, (_, ranking) in enumerate(rankings):
-        for cell in (row.cell for row in ranking.rows):
+        for cell in (cell for cell in ranking.cells if any(row.cell is cell for row in ranking.rows)):
             entry = cell.entry
-            keys = (entry.policy, cell.data.record.policy.code, entry.name), (entry.identity,)
+            keys = (entry.identity,), (entry.policy, cell.data.record.policy.code, entry.label, str(entry.swept))
             standing = next((known[key] for key in keys if key in known and position not in known[key].cells), None)
             if standing is None:
                 standings.append(standing := Standing(entry.name, cell))

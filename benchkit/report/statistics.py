@@ -57,11 +57,12 @@ def summarise(values: Floats, *, binary: bool = False) -> Summary:
     return Summary(mean, sd, median, mean - margin, mean + margin)
 
 
-def paired_differences(values: Floats, best: Floats, contenders: int) -> list[Difference]:
+def paired_differences(values: Floats, best: Floats, contenders: int, *, binary: bool = False) -> list[Difference]:
     """Each row's mean difference from `best`, with margins that hold together at 95%.
 
     The best is chosen by the same data, so Bonferroni's correction counts every pair of the
-    contenders. A margin is Student's, widened to cover the percentile bootstrap's interval.
+    contenders. A margin is Student's, widened to cover the percentile bootstrap's interval. For
+    values of 0 and 1 it comes from exact intervals for the chances of winning a run and of losing it.
     """
     from scipy.stats import bootstrap
 
@@ -70,6 +71,8 @@ def paired_differences(values: Floats, best: Floats, contenders: int) -> list[Di
     if runs < 2:
         return [Difference(float(mean), math.inf) for mean in means]
     alpha = ALPHA / max(1, math.comb(contenders, 2))
+    if binary:
+        return [_binary_difference(row, alpha) for row in differences]
 
     def resampled_means(picks: np.ndarray, axis: int) -> Floats:
         picks = picks.reshape(-1, runs)
@@ -88,3 +91,11 @@ def paired_differences(values: Floats, best: Floats, contenders: int) -> list[Di
     student = t_margin(runs, alpha) * differences.std(axis=1, ddof=1)
     margins = np.max([student, means - low, high - means], axis=0)
     return [Difference(float(mean), float(margin)) for mean, margin in zip(means, margins, strict=True)]
+
+
+def _binary_difference(differences: Floats, alpha: float) -> Difference:
+    above, below = (
+        binomial_interval(int((differences == side).sum()), len(differences), alpha / 2) for side in (1, -1)
+    )
+    mean = float(differences.mean())
+    return Difference(mean, max(above[1] - below[0] - mean, mean - above[0] + below[1]))

@@ -58,7 +58,7 @@ def _labels(rows: list[Row]) -> tuple[bool, bool]:
     top, left = rows[0][1], [cells[0] for _, cells in rows]
     named = _are_names(top[1:]), _are_names(left[1:])
     if len(top) == len(left) > 2 and _number(top[0]) is None:
-        both = (_are_labels(top[1:]) and _are_labels(left[1:])) or (not top[0] and top[1:] == left[1:])
+        both = (_are_labels(top[1:]) and _are_labels(left[1:])) or top[1:] == left[1:]
         return (True, True) if both else named
     if any(named):
         return named

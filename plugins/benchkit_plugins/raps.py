@@ -166,8 +166,8 @@ class Raps:
         self.held, self.cells = self.held + 1, self.cells * self.problem.levels[parent]
         for cell in range(self.cells):
             self.pulls[n, cell], self.totals[n, cell] = self.pulls[parent, cell], self.totals[parent, cell]
-            for v in range(n):
-                self.pulls[v, cell] = self.totals[v, cell] = 0.0
+        self.pulls[:n].fill(0.0)
+        self.totals[:n].fill(0.0)
 
     def _arm(self, cell: int, last: int) -> int:
         """The intervention of a cell, on the parents found and on `last` if it is a variable."""

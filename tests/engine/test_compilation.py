@@ -1,4 +1,7 @@
 import os
+import subprocess
+import sys
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -6,7 +9,7 @@ import pytest
 import benchkit
 from benchkit.engine import compiler
 from benchkit.problems import IndexTree, poisson_quantile
-from helpers import COINS, cli, play, rows, run, write, write_policy
+from helpers import COINS, cli, install, play, rows, run, write, write_policy
 
 
 def failure(tmp_path, **parts):
@@ -54,6 +57,93 @@ def test_a_compile_error_in_a_helper_names_the_helper(tmp_path):
 )
 def test_an_index_out_of_range_is_an_error(tmp_path, parts):
     assert "round 1: IndexError" in failure(tmp_path, **parts)
+
+
+@pytest.mark.parametrize(
+    ("update", "error"),
+    [
+        ("self.counts[0] = 2 ** -(arm + 1)", "negative power"),
+        ("self.counts += np.ones(3)", "broadcast"),
+        ("self.counts[:2] += np.ones(3)", "broadcast"),
+        ("self.counts[0] = self.counts.flat[9]", "reshape"),
+        ("self.counts[0] = math.log(arm)", "domain error"),
+        ("self.counts[0] = sqrt(arm - 1)", "domain error"),
+        ("for a in range(arm): best = a\n        self.counts[0] = best", "UnboundLocalError"),
+    ],
+)
+def test_what_numba_would_get_silently_wrong_is_an_error(tmp_path, update, error):
+    parts = {"update": update, "top": "import math; from math import sqrt"}
+    assert error in failure(tmp_path, **parts)
+
+
+def test_the_guards_pass_sound_code(tmp_path):
+    lines = (
+        "for a in range(1 + arm): best = a",
+        "self.counts += np.ones(1)",
+        "self.counts *= 0.5",
+        "self.total += 2**arm",
+    )
+    update = "\n        ".join(
+        [*lines, "self.counts[best] += math.sqrt(arm) + math.log(1 + self.total) + self.counts[0] ** -2"]
+    )
+    policy = write_policy(tmp_path / "mine.py", "return t % 4", update, "import math", compiled=True)
+    fast, plain = (play(COINS, policy, 20, interpret=interpret)[2].counts for interpret in (False, True))
+    assert fast.tolist() == pytest.approx(plain.tolist(), rel=1e-14)
+
+
+def test_a_built_in_is_checked_against_a_third_partys_environment():
+    class OffByOne:
+        def __init__(self, instance_rng, noise_rng):
+            self.problem, self.best_mean = benchkit.Problem(n_arms=3, family="gaussian"), 0.0
+            self.feedback = benchkit.Feedback(n_observed=1, observed=np.array([3]), observations=np.zeros(1))
+
+        def step(self, arm):
+            pass
+
+        def mean(self, arms):
+            return np.zeros(len(arms))
+
+    assert "IndexError" in run(OffByOne, ["softmin-fg"]).notes[0]
+
+
+def test_a_module_held_in_an_attribute_is_part_of_the_key():
+    config = ModuleType("config")
+
+    class Configured(Draws):
+        def __init__(self, problem, rng):
+            self.config = config
+
+        def select(self, t):
+            return self.config.ARM
+
+    for config.ARM, regret in (0, 80), (3, 0):
+        assert run(COINS, [Configured], store="s.sqlite").summary["mean"][0] == pytest.approx(regret)
+
+
+def test_a_constant_from_an_installed_library_is_part_of_the_machine_code(tmp_path, monkeypatch):
+    policy = write_policy(tmp_path / "mine.py", "return pluggy.ARM", top="import pluggy", compiled=True)
+    for arm, regret in (0, 80), (3, 0):
+        monkeypatch.setattr("pluggy.ARM", arm, raising=False)
+        assert run(COINS, [policy]).summary["mean"][0] == pytest.approx(regret)
+
+
+def test_a_plugin_edited_after_it_was_imported(tmp_path):
+    hook = "@benchkit.hookimpl\ndef benchkit_policies():\n    return {'fixed': Fixed}"
+    write_policy(tmp_path / "edited.py", "return 0", top=hook)
+    install(tmp_path, "edited", ["edited"])
+    script = """if True:
+        import importlib, pathlib, sys, benchkit, edited
+        def regret(jobs):
+            suite = {"environments": sys.argv[1], "policies": "fixed", "stopping": "horizon[rounds=100]"}
+            print(round(benchkit.run_suite(suite, runs=1, jobs=jobs, force=jobs > 1).summary["mean"][0]))
+        file = pathlib.Path("edited.py")
+        if "return 0" in file.read_text():
+            file.write_text(file.read_text().replace("return 0", "return +3"))
+            regret(1), regret(2), importlib.reload(edited)
+        regret(1)
+    """
+    printed = [subprocess.check_output([sys.executable, "-c", script, COINS], text=True).split() for _ in range(2)]
+    assert printed == [["80", "80", "0"], ["0"]]
 
 
 @pytest.mark.parametrize("style", ["constant", "function", "attribute"])

@@ -80,6 +80,13 @@ def test_a_compiled_endless_loop_is_timed_out(tmp_path):
     assert "timeout" in run(COINS, [policy], runs=1, timeout=0.5).notes[0]
 
 
+def test_a_timeout_ends_the_processes_that_a_policy_started(tmp_path):
+    select = "os.fork() or print(os.getpid(), file=open('child', 'w'), flush=True); time.sleep(600)"
+    assert "timeout" in run(COINS, [write_policy(tmp_path / "mine.py", select)], runs=1, timeout=1).notes[0]
+    child = int((tmp_path / "child").read_text())
+    wait_for(lambda: not alive([each for each in psutil.process_iter() if each.pid == child]))
+
+
 def test_failures_are_not_reused_and_can_be_debugged(tmp_path):
     policy = write_policy(tmp_path / "mine.py", "print('noise'); return int(open('arm').read())")
     failed = cli(*words(policy, 3), status=1)

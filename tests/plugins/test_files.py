@@ -34,6 +34,7 @@ def graph(text):
         "a,0,1,0.5\nb,0.25,0,1\nc,1,0.5,0\n",
         ",0,1,2\n0,0,1,0.5\n1,0.25,0,1\n2,1,0.5,0\n",
         "a,b,c\na,0,1,0.5\nb,0.25,0,1\nc,1,0.5,0\n",
+        "v,10,20,30\n10,0,1,0.5\n20,0.25,0,1\n30,1,0.5,0\n",
         ",10,20,30\n10,0,1,0.5\n20,0.25,0,1\n30,1,0.5,0\n",
         "My graph, 2026;;;\n;;;\nfrom/to;1;2;3\n1;0%;100%;50%\n2;25%;0;1\n3;1;0,5;0\n",
         "sep=,\n# made by hand\n,,A,B,C,\n,a,0,1,0.5,\n,b,0.25,0,1,\n,c,1,0.5,0,\n",
@@ -41,6 +42,10 @@ def graph(text):
 )
 def test_a_matrix_as_spreadsheets_save_it(text):
     assert graph(text) == MATRIX
+
+
+def test_probabilities_that_look_like_labels():
+    assert graph("1.0,0.0,1.0\n0.0,1.0,0.0\n1.0,0.0,1.0") == [[1, 0, 1], [0, 1, 0], [1, 0, 1]]
 
 
 @pytest.mark.parametrize(

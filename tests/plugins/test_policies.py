@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 
-from benchkit.problems import CausalProblem, Family, divergence
+from benchkit.problems import CausalEnvironment, CausalModel, CausalProblem, Family, divergence
 from benchkit_plugins.kl_ucb import upper_mean
 from benchkit_plugins.raps import ParentSearch
 from helpers import component, environment, play, run
@@ -141,6 +141,19 @@ def test_raps_finds_two_parents_from_samples():
         runs=40,
     )
     assert results.summary["mean"][0] < 0.5  # a guess is wrong 90% of the time
+
+
+@pytest.mark.parametrize("number", range(6))
+def test_raps_starts_ucb_from_the_samples_that_set_the_parents(number):
+    class Unequal(CausalEnvironment):
+        def __init__(self, instance_rng, noise_rng):
+            tables, means = [np.full((4, 2), 0.5), np.full(4, 0.25)], np.array([[0, 0, 0, 1], [1, 1, 1, 1]])
+            super().__init__(CausalModel([[1], []], tables, [0, 1], means), 2, noise_rng)
+
+    arms, rewards, policy = play(Unequal, "raps[epsilon=0.2]", 3000, run=number)
+    assert sorted(policy.parents()) == [0, 1]
+    assert policy.table.pulls.tolist() == [np.sum(arms == arm) for arm in policy.arms]
+    assert policy.table.totals.tolist() == [rewards[arms == arm].sum() for arm in policy.arms]
 
 
 def test_parent_ucb_is_skipped_when_it_cannot_set_the_parents():

@@ -122,6 +122,15 @@ def test_a_stray_experiment_unranks_nobody(tmp_path, board):
     }
 
 
+def test_a_label_clash_in_one_suite_does_not_split_an_entry(tmp_path, board):
+    for name in "ab":
+        run_suite(write(tmp_path / f"{name}.toml", SUITE), store="s.sqlite")
+    run_suite("a.toml", policies='subset-ucb[c=5,label="subset-ucb"]', only="uniform", store="s.sqlite")
+    (overall,) = board("s.sqlite")["overall"]
+    assert overall["suites"] == ["a", "b"]
+    assert (overall["standings"][0]["name"][:10], overall["standings"][0]["rank"]) == ("subset-ucb", 1)
+
+
 def test_zero_regret_falls_back_to_ranks(tmp_path, board):
     run(COINS, [{"id": write_policy(tmp_path / "mine.py"), "sweep": {"arm": [0, 3]}}], store="s.sqlite")
     assert [each["score"] for each in board("s.sqlite")["overall"][0]["standings"]] == [1, 2]

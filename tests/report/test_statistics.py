@@ -37,6 +37,16 @@ def test_pairing_finds_a_difference_that_the_instances_would_hide():
     assert difference.margin < 0.4
 
 
+def test_a_few_discordant_runs_do_not_separate_error_rates():
+    assert paired_differences(np.array([[1.0, 1, 1, 1, 0]]), np.zeros(5), 2, binary=True)[0].tied
+    assert not paired_differences(np.ones((1, 30)), np.zeros(30), 2, binary=True)[0].tied
+
+
+def test_two_metrics_of_one_label_stay_apart():
+    summary = run(COINS, ["uniform"], metrics=['regret[label="r"]', 'stopping-time[label="r"]']).summary
+    assert summary[["metric", "mean"]].values.tolist() == [["r", pytest.approx(40)], ["r #2", 100]]
+
+
 def test_ties_and_yardsticks_in_a_ranking():
     policies = ["uniform", "parent-ucb", {"id": "subset-ucb", "label": "a"}, {"id": "subset-ucb", "label": "b"}]
     frame = run("random-causal", policies, "horizon", runs=30).comparisons

@@ -63,6 +63,24 @@ def test_only_what_is_missing_or_changed_is_computed(tmp_path):
     assert numbers(run_suite(folder / "s.toml", store=folder / "s.sqlite")) == numbers(run_suite(folder / "s.toml"))
 
 
+def test_files_in_a_tuple_are_keyed_by_content(tmp_path):
+    class Reads:
+        def __init__(self, problem, rng, *, files: tuple[Path, ...]):
+            self.arm = int(files[0].read_text())
+
+        def select(self, t):
+            return self.arm
+
+        def update(self, arm, feedback):
+            pass
+
+    for arm, regret in (0, 80), (3, 0):
+        write(tmp_path / "arm.txt", str(arm))
+        assert run(COINS, [{"id": Reads, "files": ["arm.txt"]}], store="s.sqlite").summary["mean"][0] == pytest.approx(
+            regret
+        )
+
+
 def foreign(path):
     sql(path, "CREATE TABLE mine (x)")
 
