@@ -87,7 +87,7 @@ def benchkit_metrics() -> Mapping[str, type]:
 
     Optional:
 
-    - `update(trace)`: called with each `benchkit.Trace` in order. Its arrays are valid until it returns.
+    - `update(trace)`: called with each `benchkit.Trace` in order.
     - `curve()`: an array of rounds and an array of values, or None.
     - `notes`: numbers by name, printed beside the table. `limit`: a mean significantly above it is flagged.
       `bound`: a lower bound on the mean, drawn in plots.

@@ -46,27 +46,30 @@ class Inspector:
             names = map(getattr(environment, "arm_name", str), range(count))
             return list(zip(names, np.asarray(environment.mean(np.arange(count))).tolist(), strict=True))
 
-    def draw(self, path: Path, sweep: str | None) -> None:
+    def draw(self, path: Path, sweep: str | None) -> list[str]:
+        """Returns why any point of the sweep was left out."""
         from benchkit.report import diagrams
 
         if sweep is None:
             if not hasattr(self.environment, "graph"):
                 raise InputError(f"{self.found.id} has no graph() to draw.")
             diagrams.draw_graph(path, self.text, *self.environment.graph())
-            return
+            return []
         name, points = _points(sweep)
         given = parameters.canonical(self.found.code.cls, self.spec.given)
         (name,) = parameters.canonical(self.found.code.cls, {name: 0})
         facts: dict[float, dict[str, Any]] = {}
-        reason = "it has no characteristic time"
+        gaps = []
         for point in points:
             try:
                 facts[point] = self.facts(self._build(given | {name: point}))
             except InputError as error:  # such as an end of the range, where a vertex can't be seen
-                facts[point], reason = {}, str(error)
+                facts[point] = {}
+                gaps.append(f"{name}={point:g} is left out: {error}")
         if not any("characteristic_time" in each for each in facts.values()):
-            raise InputError(f"--sweep: nothing to draw: {reason}")
+            raise InputError(f"--sweep: nothing to draw: {gaps[0] if gaps else 'it has no characteristic time.'}")
         diagrams.draw_sweep(path, self.text, name, facts)
+        return gaps
 
 
 def _points(sweep: str) -> tuple[str, list[float]]:

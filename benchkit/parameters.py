@@ -1,17 +1,20 @@
 """A class's parameters are the keyword-only arguments of its `__init__`, checked by their annotations."""
 
+import dataclasses
 import functools
 import inspect
 import math
 import re
 import typing
 from collections.abc import Iterator, Mapping
+from enum import Enum
 from pathlib import Path, PurePath
 from types import UnionType
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
+from benchkit.engine.component import DataFile
 from benchkit.errors import InputError, choose, located
 
 REQUIRED = inspect.Parameter.empty
@@ -24,9 +27,13 @@ class Parameter(NamedTuple):
 
 @functools.lru_cache(maxsize=256)
 def parameters_of(cls: Any) -> dict[str, Parameter]:
-    found = {}
+    found: dict[str, Parameter] = {}
     for name, parameter in inspect.signature(cls.__init__).parameters.items():
-        if parameter.kind is parameter.KEYWORD_ONLY:
+        if parameter.kind is parameter.VAR_KEYWORD:  # passed on to the base class
+            base = [each for each in cls.__mro__ if "__init__" in vars(each)][1:2]
+            found = {**(parameters_of(base[0]) if base else {}), **found}
+        # A dataclass's default_factory stands in the signature as <factory>.
+        if parameter.kind is parameter.KEYWORD_ONLY and repr(parameter.default) != "<factory>":
             annotation = parameter.annotation
             if isinstance(annotation, str):
                 try:
@@ -104,6 +111,8 @@ def check(annotation: Any, value: Any) -> Any:
     ]
     if words and isinstance(value, str) and str not in members and Path not in members:
         value = choose(value, words, "value")
+    if Path in members and isinstance(value, str) and value not in words:
+        value = Path(value)  # also for `str | Path`, so that the file is tracked
     try:
         checked = _adapter(annotation).validate_python(value)
     except ValidationError as error:
@@ -139,6 +148,10 @@ def describe(annotation: Any) -> str:
 def toml_value(value: Any) -> str:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, Enum | DataFile):
+        return toml_value(value.value if isinstance(value, Enum) else value.path)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return toml_value(dataclasses.asdict(value))
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str | PurePath):

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum
 from importlib.metadata import version
 from typing import Any
 
@@ -61,6 +62,8 @@ def record_of(component: Component) -> ComponentRecord:
             return {"sha256": value.digest}
         if isinstance(value, np.ndarray | np.generic):
             return plain(value.tolist())
+        if isinstance(value, Enum):
+            return plain(value.value)
         if isinstance(value, list | tuple):
             return [plain(item) for item in value]
         if isinstance(value, dict) and all(isinstance(key, str) for key in value):
@@ -132,7 +135,10 @@ class _Planner:
             metric.label = label
         policies = list({(self.identity(v), v.label): v for v in expansion.policies}.values())
         names = [" ".join([v.label, *(_pairs(v.swept) if v.spec.label else ())]) for v in policies]
-        self.policies = list(zip(policies, _unique(names), map(self.identity, policies), strict=True))
+        self.policies = [
+            (policy, policy.label + unique.removeprefix(name), unique, self.identity(policy))
+            for policy, name, unique in zip(policies, names, _unique(names), strict=True)
+        ]
         self.columns = [_mark_differences(variants) for variants in (expansion.environments, expansion.stopping)]
         self.taken = [set(FIXED_COLUMNS)]
         for columns in self.columns:
@@ -159,6 +165,10 @@ class _Planner:
                     environment = build_environment(world.component, self.seed, 0, original_files=True)
                 except Incompatible as reason:
                     raise InputError(str(reason)) from None
+                if np.shape(environment.mean(np.zeros(2, np.int64))) != (2,) or not np.isfinite(environment.best_mean):
+                    raise InputError(
+                        "mean(arms) must return an array with a mean for each arm, and best_mean be finite."
+                    )
             for rule, rule_columns in zip(self.expansion.stopping, self.columns[1], strict=True):
                 records = self.record(world.component), self.record(rule.component)
                 if (identity := (records[0].key, records[1].key, world.label, rule.label)) in seen:
@@ -186,14 +196,16 @@ class _Planner:
                 setting.caveat = str(stopping.caveat) if getattr(stopping, "caveat", None) else None
         except Incompatible as reason:
             refusal = f"{rule.component.id} {reason}"
-        for policy, name, identity in self.policies:
-            colour = str(vars(policy.component.cls).get("colour"))
+        for policy, label, name, identity in self.policies:
+            colour = vars(policy.component.cls).get("colour")
+            if colour is not None and not re.fullmatch("#[0-9A-Fa-f]{6}", str(colour)):
+                raise InputError(f'{_place(policy)}: colour is {colour!r}, but it must be written "#RRGGBB".')
             entry = Entry(
                 policy=policy.component.id,
-                label=policy.label,
+                label=label,
                 name=name,
                 identity=identity,
-                colour=colour if re.fullmatch("#[0-9A-Fa-f]{6}", colour) else None,
+                colour=colour,
                 swept=self.qualified(2, policy.swept),
                 skipped=refusal,
                 tried=len(policy.tuned),

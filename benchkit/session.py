@@ -99,7 +99,7 @@ def run_suite(
         warnings.warn(trouble, stacklevel=2)
     executor = Executor(jobs, scheduler, timeout)
     planned = prepare(Suite.load(suite, registry), registry, policies, only, set, runs, seed)
-    results = carry_out(planned, Path(store).expanduser() if store else None, executor, force=force)
+    results = carry_out(planned, Path(store) if store else None, executor, force=force)
     for note in results.notes:
         warnings.warn(note, stacklevel=2)
     return results

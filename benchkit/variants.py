@@ -5,6 +5,7 @@ import math
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,7 @@ def shown(value: Any) -> Any:
     """A parameter's value as a table's cell."""
     if isinstance(value, DataFile):
         return value.path.name
+    value = value.value if isinstance(value, Enum) else value
     return value if value is None or isinstance(value, int | float | str) else parameters.toml_value(value)
 
 

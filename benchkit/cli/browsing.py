@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from benchkit import limits
-from benchkit.cli.shared import load_registry, quiet_plugins
+from benchkit.cli.shared import load_registry, quiet_plugins, warn
 from benchkit.errors import InputError, choose
 from benchkit.files import read_text
 from benchkit.protocols import is_compiled, needs_of
@@ -123,8 +123,8 @@ def inspect(
     registry = load_registry()
     with quiet_plugins():
         inspector = Inspector(env, registry, seed, run, horizon, delta)
-        if plot:
-            inspector.draw(plot, sweep)
+        for gap in inspector.draw(plot, sweep) if plot else ():
+            warn(f"warning: {gap}")
         rows = inspector.means() if means else list(inspector.facts().items())
     if form is FactsFormat.json:
         sys.stdout.write(to_json([{"action": action, "mean": mean} for action, mean in rows] if means else dict(rows)))

@@ -31,6 +31,13 @@ NoStore = Annotated[bool, typer.Option("--no-store", help="Neither reuse nor kee
 Force = Annotated[bool, typer.Option("--force", help="Compute stored runs again.")]
 
 
+def _changes(texts: list[str]) -> dict[str, Any]:
+    changes = dict(map(_change, texts))
+    if len(changes) < len(texts):
+        raise InputError("--set names one parameter twice. To sweep it, write a list: --set 'm=[3,4]'.")
+    return changes
+
+
 def _change(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals or not value.strip():
@@ -86,9 +93,7 @@ def suite(
 
     registry = load_registry()
     with quiet_plugins():
-        planned = prepare(
-            Suite.load(name, registry), registry, policy, only, dict(map(_change, changes or [])), runs, seed
-        )
+        planned = prepare(Suite.load(name, registry), registry, policy, only, _changes(changes or []), runs, seed)
     _carry_out(planned, None if no_store else store, force, form, compare, jobs, scheduler, timeout)
 
 

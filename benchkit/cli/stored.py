@@ -54,6 +54,8 @@ def report(
     """Print a stored suite again, or export its runs."""
     from benchkit.report.formats import export
 
+    if values and values == curves:
+        raise InputError("--values and --curves name the same file.")
     results = _results(suite, store)
     if values:
         export(results.runs, values)

@@ -4,7 +4,9 @@ A bundle is imported under a private package named after its content. So an edit
 an earlier import or a .pyc file, two folders can each have a `helper.py`, and workers need no files.
 """
 
+import ast
 import builtins
+import contextlib
 import importlib
 import importlib.abc
 import sys
@@ -56,6 +58,19 @@ class Bundle(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def digest(self) -> str:
         return sources.hash_files((name, source) for name, (_, source) in self.modules.items())
 
+    def late_path_change(self) -> str | None:
+        """Where a function uses sys.path, if anywhere."""
+        for path, source in self.modules.values():
+            functions = (
+                (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef))
+                if b"sys.path" in source
+                else ()
+            )
+            for node in (node for function in functions for node in ast.walk(function)):
+                if isinstance(node, ast.Attribute) and ast.unparse(node) in ("sys.path.append", "sys.path.insert"):
+                    return f"{Path(path).name}, line {node.lineno}"
+        return None
+
     @property
     def _root(self) -> str:
         # The path is in the name because code may read `__file__`.
@@ -83,7 +98,8 @@ class Bundle(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         if name in self.modules:
             module.__file__, source = self.modules[name]
             vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
-            exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
+            with _without_numbas_cache() if b"numba" in source and b"cache" in source else contextlib.nullcontext():
+                exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
 
     def _import(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         top = name.partition(".")[0]
@@ -91,3 +107,10 @@ class Bundle(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             return __import__(name, globals, locals, fromlist, level)
         module = __import__(f"{self._root}.{name}", globals, locals, fromlist)
         return module if fromlist else getattr(module, top)
+
+
+def _without_numbas_cache() -> contextlib.AbstractContextManager[object]:
+    """A user's `cache=True` would record the private package's name, and would miss edits to other files."""
+    from unittest import mock
+
+    return mock.patch("numba.core.dispatcher.Dispatcher.enable_caching", lambda self: None)

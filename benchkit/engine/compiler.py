@@ -37,6 +37,7 @@ _PLACE = re.compile(r'File "(.+?)", line (\d+)|(?:at|from) (\S+) \((\d+)\)')
 _ADVICE = {
     r"Type of variable '\$.* cannot be determined": "numba can't type this. Try it as plainer statements, without :=.",
     r"'integers'": "rng.integers needs both ends in compiled code. Write rng.integers(0, n).",
+    r"Argument \w+ is not one of the expected": "compiled, rng's methods take numbers, not arrays. Draw in a loop.",
     r"'super'|LOAD_SUPER_ATTR": "super() can't be compiled. Write Base.method(self, ...).",
     r"setitem\(readonly|Cannot modify readonly": "this array is read-only. Write to a .copy() of it.",
 }

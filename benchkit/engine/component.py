@@ -9,6 +9,7 @@ import shutil
 import sys
 import tempfile
 import uuid
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -42,6 +43,11 @@ class Code:
             raise InputError(f"it could not be imported: {explain(error)}") from error
         classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
         name = choose(name, classes, "class")
+        if place := bundle.late_path_change():
+            raise InputError(
+                f"{place}: sys.path is changed in a function, where benchkit can't follow the imports. "
+                "Move it to the top of the file."
+            )
         outside = sources.sources_of(bundle.outside)
         if outside.edited:
             return cls.live(classes[name])
@@ -90,7 +96,12 @@ def _dump_by_value(target: object) -> bytes:
 
 
 def _from_value(payload: bytes, key: str) -> Code:
-    return Code(pickle.loads(payload), key, by_value=True)
+    try:
+        return Code(pickle.loads(payload), key, by_value=True)
+    except Exception as error:
+        raise InputError(
+            f"it can't rebuild a class sent from Python ({error}). Use jobs=1, or name it as file.py:Class"
+        ) from error
 
 
 def _from_name(source: Bundle | str, name: str, expected: str) -> Code:
@@ -152,13 +163,13 @@ class Component:
         return self.code.cls
 
     def build(self, *arguments: Any, original_files: bool = False) -> Any:
-        """A fresh instance. It gets its own copies of lists, so one run can't change the next."""
+        """A fresh instance. It gets its own copy of each parameter, so one run can't change the next."""
 
         def realise(value: Any) -> Any:
             if isinstance(value, DataFile):
                 return value.path if original_files else value.snapshot()
             if type(value) in (list, tuple):
                 return type(value)(map(realise, value))
-            return {key: realise(item) for key, item in value.items()} if type(value) is dict else value
+            return {key: realise(item) for key, item in value.items()} if type(value) is dict else deepcopy(value)
 
         return self.cls(*arguments, **realise(self.parameters))

@@ -10,13 +10,14 @@ import functools
 import hashlib
 import inspect
 from collections.abc import Iterator
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from benchkit.engine import sources
+from benchkit.files import read_bytes
 
 _BOOKKEEPING = {"_abc_impl", "_is_protocol"}
 
@@ -80,7 +81,12 @@ class Fingerprint:
         self._seen: dict[tuple[int, frozenset[str]], int] = {}
 
     def describe(self, value: Any, names: frozenset[str] = frozenset()) -> object:
-        value = unwrap(value)
+        if unwrap(value) is not value:
+            value = unwrap(value)
+            if self._whole_classes and not all(callable(v) or inspect.ismodule(v) for v in globals_of(value).values()):
+                raise Unkeyable("numba may have frozen earlier values of the globals that it reads")
+        if isinstance(value, Path) and value.is_file():
+            return repr(value), hashlib.sha256(read_bytes(value)).hexdigest()
         if value is None or value is Ellipsis or isinstance(value, enum.Enum | PurePath | np.dtype | range):
             return repr(value)
         if isinstance(value, int | float | complex | str | bytes | np.generic):
@@ -140,6 +146,7 @@ class Fingerprint:
     def _function(self, function: FunctionType) -> object:
         names = attributes_of(function)
         read = globals_of(function) | closure_of(function) | (function.__kwdefaults__ or {})
+        read |= {f".{name}": value for name, value in vars(function).items() if self._whole_classes}
         imported = sources.sources_of(operands(function.__code__, "IMPORT_NAME"))
         if imported.edited:
             raise Unkeyable(f"it imports {imported.edited[0]}, which has been edited")

@@ -65,6 +65,19 @@ def _call(block: Any, function: Any, arguments: list[Any], place: Any) -> list[A
     ]
 
 
+def _maybe_unbound(blocks: dict[int, Any]) -> set[str]:
+    """The variables that some path from the entry reads before it assigns them."""
+    uses = analysis.compute_use_defs(blocks)
+    live: dict[int, set[str]] = {label: set(uses.usemap[label]) for label in blocks}
+    while True:
+        before = sum(map(len, live.values()))
+        for label, block in blocks.items():
+            for successor in block.terminator.get_targets():
+                live[label] |= live[successor] - uses.defmap[label]
+        if sum(map(len, live.values())) == before:
+            return live[min(blocks)]
+
+
 @compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
 class InsertGuards(compiler_machinery.FunctionPass):
     _name = "benchkit_insert_guards"
@@ -74,10 +87,8 @@ class InsertGuards(compiler_machinery.FunctionPass):
 
     def run_pass(self, work: Any) -> bool:
         blocks = work.func_ir.blocks
-        entry, uses = blocks[min(blocks)], analysis.compute_use_defs(blocks)
-        live = analysis.compute_live_map(analysis.compute_cfg_from_blocks(blocks), blocks, uses.usemap, uses.defmap)
-        # A variable that is live on entry may be read before it is assigned, so it gets a flag.
-        flags = {name: entry.scope.redefine("assigned", entry.loc) for name in sorted(live[min(blocks)])}
+        entry = blocks[min(blocks)]
+        flags = {name: entry.scope.redefine("assigned", entry.loc) for name in sorted(_maybe_unbound(blocks))}
         for block in blocks.values():
             body = [ir.Assign(ir.Const(False, block.loc), flag, block.loc) for flag in flags.values() if block is entry]
             for step in block.body:

@@ -133,7 +133,7 @@ class Packed:
             self._alive.append(value)
             self._put(0, value.ctypes.data, *value.shape, *value.strides)
             return "array", value.dtype.str, value.ndim, order, not flags.writeable, rebound
-        if isinstance(value, float | np.floating):
+        if isinstance(value, float):
             self._format.append("d")
             self._values.append(float(value))
             return ("float",)

@@ -56,6 +56,7 @@ class Loop:
     def __init__(self, parts: dict[str, Any], n_arms: int, linker: Linker, *, interpret: bool = False) -> None:
         self._parts, self._n_arms, self._linker = parts, n_arms, linker
         self.cursor = np.zeros(2, np.int64)
+        self.has_reward = hasattr(parts["environment"].feedback, "reward")
         self._packed = {
             kind: linker.pack(kind, part) for kind, part in parts.items() if is_compiled(type(part)) and not interpret
         }
@@ -107,8 +108,7 @@ class Loop:
         loop, cursor, feedback = compile_loop(), self.cursor, self._feedback
         objects = [self._packed[kind].address for kind in ("policy", "environment", "stopping")]
         table = (*(self._entries[method].address for _, method in STAGES), *objects, feedback.address)
-        has_reward = hasattr(feedback.instance, "reward")
-        reward = np.frombuffer(feedback.words, np.float64, 1) if has_reward else _NO_REWARD
+        reward = np.frombuffer(feedback.words, np.float64, 1) if self.has_reward else _NO_REWARD
 
         def play(arms: Ints, rewards: Floats) -> bool:
             start = cursor[0]
@@ -155,7 +155,9 @@ class Loop:
         address, views = block.address, {code: memoryview(block.words).cast(code) for code in "qd"}  # type: ignore[call-overload]
         scalars = [(n, views[SCALAR_FORMATS[s[0]]], at, s[0]) for n, at, s in block.shape.fields if s[0] != "array"]
         arrays = [(n, getattr(block.instance, n)) for n, _, s in block.shape.fields if s[0] == "array"]
-        reward = views["d"] if hasattr(block.instance, "reward") else [np.nan]
+        reward = views["d"] if self.has_reward else [np.nan]
+
+        declared = set(vars(block.instance))
 
         def own_feedback() -> Feedback:
             feedback = Feedback()
@@ -170,6 +172,10 @@ class Loop:
             if environment.step(arm) is not None:
                 raise InputError("step must fill self.feedback and return nothing.")
             fields = vars(environment.feedback)
+            if fields.keys() != declared:
+                raise InputError(
+                    f"step must fill the fields that __init__ gave the feedback, but {fields.keys() ^ declared} differ."
+                )
             for name, view, offset, kind in scalars:
                 try:
                     view[offset] = bool(fields[name]) if kind == "bool" else fields[name]

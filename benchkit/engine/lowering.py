@@ -49,7 +49,7 @@ class State(types.Type):
         kind = slot[0]
         if kind == "python":
             raise refusal(
-                f"'{field}' is a {slot[1]}. Compiled code can use numbers, strings, tuples, NumPy arrays of "
+                f"'{field}' is a {slot[1]}. Compiled code can use int, float, str, plain tuples, NumPy arrays of "
                 "numbers, the generator, the problem, and objects of other @benchkit.compiled classes."
             )
         if kind == "array":

@@ -12,7 +12,7 @@ import numpy as np
 from benchkit.engine.component import Component
 from benchkit.engine.loop import STAGES, Linker, Loop
 from benchkit.errors import Incompatible, InputError, explain
-from benchkit.protocols import Feedback, Outcome, Problem, Setup, Trace, is_compiled, needs_of
+from benchkit.protocols import Feedback, Floats, Outcome, Problem, Setup, Trace, is_compiled, needs_of
 
 # Metrics always get chunks of this length, so their rounding depends on nothing else.
 CHUNK = 2**14
@@ -164,13 +164,18 @@ class Runner:
         for self._active in components:
             yield self._active
 
+    def _check_rewards(self, loop: Loop, start: int, rewards: Floats) -> None:
+        if loop.has_reward and not (finite := np.isfinite(rewards)).all():
+            self._active, self._round = self.cell.environment, start + int(finite.argmin()) + 1
+            raise InputError(f"its reward is {rewards[finite.argmin()]}.")
+
     def _chunks(self, loop: Loop, stopping: Any, result: RunResult) -> Iterator[Trace]:
         horizon = getattr(stopping, "horizon", None)
         most = int(getattr(stopping, "max_rounds", horizon or DEFAULT_MAX_ROUNDS))
-        arms, rewards = np.empty(min(CHUNK, most), np.int64), np.empty(min(CHUNK, most))
         stopped = False
         while not stopped and result.rounds < most:
             start, length, filled = result.rounds, min(CHUNK, most - result.rounds), 0
+            arms, rewards = np.empty(length, np.int64), np.zeros(length)  # new ones, as a metric may keep them
             while not stopped and filled < length:
                 end = min(length, filled + self._slice)
                 began = time.thread_time()
@@ -179,12 +184,14 @@ class Runner:
                 except BaseException:
                     self._active = getattr(self.cell, STAGES[loop.cursor[1]][0])
                     self._round = int(loop.cursor[0]) + 1
+                    self._check_rewards(loop, start, rewards)
                     raise
                 spent = time.thread_time() - began
                 result.cpu_seconds += spent
                 # Machine code can't be interrupted, so a slow policy is played in short slices.
                 self._slice = min(CHUNK, self._slice * 2) if spent < _SLICE_SECONDS else self._slice // 2 or 1
                 filled = int(loop.cursor[0]) - start
+            self._check_rewards(loop, start, rewards)
             self._round = result.rounds = start + filled
             trace = Trace(start, arms[:filled], rewards[:filled])
             trace.arms.flags.writeable = trace.rewards.flags.writeable = False

@@ -22,10 +22,10 @@ _ACCEPTED = 5e-6
 _PROGRAMS = 40
 _EASIEST = 1e9
 _RANGES = {
-    "gaussian": (-1e100, 1e100, "a finite number"),
+    "gaussian": (-1e100, 1e100, "from -1e100 to 1e100"),
     "bernoulli": (0.0, 1.0, "from 0 to 1"),
     "poisson": (0.0, 1e6, "from 0 to 1e6"),
-    "exponential": (1e-100, 1e100, "positive and finite"),
+    "exponential": (1e-100, 1e100, "from 1e-100 to 1e100"),
 }
 
 
@@ -35,7 +35,7 @@ def check_means(means: Sequence[float] | Floats, family: FamilyName, sigma: floa
     if vector.ndim != 1 or len(vector) < 2:
         raise InputError("give the means of at least two arms.")
     if not 1e-100 < sigma < 1e100:
-        raise InputError(f"sigma is {sigma}, but it must be positive and finite.")
+        raise InputError(f"sigma is {sigma}, but it must be from 1e-100 to 1e100.")
     for vertex in np.flatnonzero(~((vector >= low) & (vector <= high)))[:1]:
         raise InputError(f"the mean of vertex {vertex + 1} is {vector[vertex]}, but a {family} mean is {wanted}.")
     return vector

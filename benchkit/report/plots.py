@@ -28,7 +28,7 @@ from benchkit.report.tables import number
 
 KINDS = ("curves", "sweep", "box")
 # For policies that declare no colour. These and the built-ins' are from Paul Tol's colour-blind-safe schemes.
-_SPARE_COLOURS = ("#000000", "#0077BB", "#CC3311", "#EE3377")
+_SPARE_COLOURS = ("#000000", "#0077BB", "#EE7733")
 _DASHES, _MARKERS, _HATCHES = ("-", "--", ":", "-."), "osD^v<>P", ("", "////", "....", "xxxx")
 _STYLE = {
     "text.parse_math": False,

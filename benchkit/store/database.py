@@ -44,7 +44,7 @@ class Store:
     """With no path, a temporary store. Every write is a transaction, so a kill leaves it whole."""
 
     def __init__(self, path: Path | None, *, create: bool = False) -> None:
-        self.path = path
+        self.path = path = path and path.expanduser()
         with self.errors():
             if path is not None and create:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -198,7 +198,9 @@ class Store:
         failed = [row for row in failed if not done[row[0]]]
         facts[~done] = 0
         refused = bool(failed) and not done.any() and all(row[2] for row in failed)
-        failures = {run: str(message) for run, message, _ in failed}
+        failures = {
+            run: f"run {run} was refused: {text}" if own and not refused else str(text) for run, text, own in failed
+        }
         rounds, capped, seconds = facts.T
         return CellData(record, values, done, rounds.astype(np.int64), capped > 0, seconds, warnings, failures, refused)
 

@@ -54,7 +54,7 @@ class KlUcb:
     without their ln ln t term, as they advise.
     """
 
-    colour = "#EE7733"
+    colour = "#332288"
     needs = ("reward", "family")
 
     def __init__(self, problem: Problem, rng: np.random.Generator, *, c: Exploration = 1.0) -> None:

@@ -26,6 +26,7 @@ def failure(tmp_path, **parts):
         ("self.counts[0] = self.rng.poisson(12.0)", "poisson_quantile"),
         ("self.counts[0] = self.rng.choice(4)", "rng.integers(0, len(options))"),
         ("self.counts[0] = self.rng.integers(4)", "rng.integers(0, n)"),
+        ("self.counts = self.rng.beta(self.counts + 1, self.counts + 1)", "Draw in a loop"),
         ("self.later = 1", "not set in __init__"),
         ("self.counts[0] = feedback.values[0]", "no 'values'"),
         ("feedback.reward = 1.0", "read-only"),

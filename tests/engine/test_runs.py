@@ -150,3 +150,49 @@ def test_two_folders_can_each_have_a_helper_of_one_name(tmp_path):
         write(tmp_path / str(arm) / "pack" / "aid.py", f"ARM = {arm}")
         policies.append(write_policy(tmp_path / str(arm) / "mine.py", "import pack.aid; return pack.aid.ARM"))
     assert np.round(run(COINS, policies, jobs=2).summary["mean"]).tolist() == [80, 0]
+
+
+def test_a_metric_may_keep_the_trace(tmp_path):
+    class Keeps:
+        def __init__(self, setup):
+            self.kept = []
+
+        def update(self, trace):
+            self.kept.append(trace.arms)
+
+        def value(self, outcome):
+            return np.concatenate(self.kept).mean()
+
+    policy = write_policy(tmp_path / "mine.py", "return int(t > 20_000)")
+    assert run(COINS, [policy], "horizon[rounds=40000]", [Keeps], runs=1).summary["mean"][0] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        (lambda self, arm: setattr(self.feedback, "rewards", 1.0), "Broken failed in run 0, round 1: step must fill"),
+        (
+            lambda self, arm: setattr(self.feedback, "reward", np.nan),
+            "Broken failed in run 0, round 1: its reward is nan",
+        ),
+    ],
+)
+@pytest.mark.parametrize("policy", ["ucb", "uniform"])
+def test_a_broken_environment_is_blamed(step, cause, policy):
+    assert cause in run(type("Broken", (Steps,), {"step": step}), [policy]).notes[0]
+
+
+def test_a_mean_that_is_not_an_array_is_refused():
+    with pytest.raises(benchkit.InputError, match="a mean for each arm"):
+        run(type("Broken", (Steps,), {"mean": lambda self, arms: 1.0}), ["ucb"])
+
+
+def test_a_helpers_own_numba_cache_is_left_alone(tmp_path):
+    write(tmp_path / "aid.py", "import numba\n@numba.njit(cache=True)\ndef pick():\n    return 3\n")
+    assert run(COINS, [write_policy(tmp_path / "mine.py", "return pick()", top="from aid import pick")]).failed == 0
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_an_import_that_cannot_be_followed_is_refused(tmp_path):
+    with pytest.raises(benchkit.InputError, match=r"line 13: sys\.path"):
+        run(COINS, [write_policy(tmp_path / "mine.py", "sys.path.append('lib'); import aid", top="import sys")])
