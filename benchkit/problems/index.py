@@ -55,8 +55,9 @@ class IndexTree:
         values[node] = value
         while node > 1:
             rival, other = values[node ^ 1], winners[node ^ 1]
-            if (rival > value) | ((rival == value) & (other < winner)):
-                value, winner = rival, other
+            # An odd node's rival is on its left. Written so that each level waits only for the last one's max.
+            winner = other if (rival > value) | ((rival == value) & (node & 1 == 1)) else winner
+            value = rival if rival > value else value
             node >>= 1
             values[node], winners[node] = value, winner
 

@@ -1,4 +1,4 @@
-"""Numbers the interventions of a causal problem without listing them."""
+"""Numbers the interventions of a causal problem by ranking, so that their number may be huge."""
 
 import functools
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ def _counts(choices: tuple[int, ...], m: int) -> Ints:
 
 
 def _unrank(choices: tuple[int, ...], m: int, arms: Ints) -> NDArray[np.int16]:
-    """`CausalProblem.write_intervention` for many arms at once."""
+    """`CausalProblem._unrank` for many arms at once."""
     counts = _counts(choices, m)
     starts = np.concatenate([[0], np.cumsum(counts[0, ::-1])])
     smaller = np.searchsorted(starts, arms, "right") - 1
@@ -47,7 +47,9 @@ def _unrank(choices: tuple[int, ...], m: int, arms: Ints) -> NDArray[np.int16]:
 
 @functools.lru_cache(maxsize=8)
 def _listed(choices: tuple[int, ...], m: int) -> NDArray[np.int16]:
-    return _unrank(choices, m, np.arange(_counts(choices, m)[0].sum()))
+    """A row for each intervention if they are few, since a lookup is quicker than ranking; otherwise no rows."""
+    total = _counts(choices, m)[0].sum()
+    return np.array(_unrank(choices, m, np.arange(total if total <= _LISTED else 0)).T, order="C")
 
 
 @compiled
@@ -81,6 +83,7 @@ class CausalProblem(Problem):
             settable=settable,
             _choices=np.array(choices, np.int64),
             _counts=counts,
+            _listed=_listed(tuple(choices), m),
             **facts,
         )
 
@@ -93,6 +96,13 @@ class CausalProblem(Problem):
         """`intervention`, into an array of n integers."""
         if not 0 <= arm < self.n_interventions:
             raise IndexError("there is no such intervention")
+        if len(self._listed):
+            for variable in range(self.n):
+                settings[variable] = self._listed[arm, variable]
+        else:
+            self._unrank(arm, settings)
+
+    def _unrank(self, arm: int, settings: Ints) -> None:
         counts, choices, left, rank, width = self._counts, self._choices, self.m, arm, 1
         while rank >= counts[0, left]:
             rank -= counts[0, left]
@@ -135,7 +145,7 @@ class CausalProblem(Problem):
     def interventions(self, arms: Ints, variables: Sequence[int] | None = None) -> NDArray[np.int16]:
         """A row for each arm, with a column for each of `variables`. Not for compiled code."""
         choices, rows = tuple(self._choices.tolist()), slice(None) if variables is None else list(variables)
-        if self.n_interventions <= _LISTED:
-            return _listed(choices, self.m)[rows].take(arms, axis=1).T
+        if len(self._listed):
+            return np.asarray(self._listed.take(arms, axis=0)[:, rows])
         distinct, where = np.unique(arms, return_inverse=True)
         return _unrank(choices, self.m, distinct)[rows].take(where, axis=1).T

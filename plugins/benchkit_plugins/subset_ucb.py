@@ -90,7 +90,7 @@ class SharingSubsetUcb(SubsetUcb):
 
     def update(self, arm: int, feedback: Feedback) -> None:
         for block in range(self.words_allow.shape[2]):
-            words = _agreeing(self.words_allow, feedback.values, block)
+            words = _agreeing(self.words_allow, feedback.values, block) if len(self.arms) > _BITS else 1
             while words:
                 word = block * _BITS + _POSITION[(words & -words) % 67]
                 words &= words - 1

@@ -7,8 +7,7 @@ import time
 import numpy as np
 import pytest
 
-import benchkit
-from benchkit.problems import AllocationSolver, characteristic_time
+from benchkit.problems import characteristic_time
 from benchkit.registry import Registry
 from conic import conic_time
 from helpers import ROOT, environment
@@ -51,20 +50,6 @@ def test_graphs(benchmark, figure, policy, arms):
     figure(f"{policy} with glr, clique of {arms} (floor {floor:.3f})", cost, "us", "<= 1" * (arms == 15))
 
 
-@benchkit.compiled
-class Solving(Floor):
-    """Each round, one warm solve after the means have moved a little."""
-
-    def __init__(self, problem, rng):
-        world = environment("loopless-clique[arms=15]")
-        self.means = world.means + rng.normal(0, 0.005, (1000, 15))
-        self.solver = AllocationSolver(15, 0)
-        self.solver.graph[:] = world.matrix
-
-    def select(self, t):
-        return 0 if self.solver.solve(self.means[t - 1]) else -1
-
-
 def test_a_warm_solve_against_cvxpy(benchmark, figure):
     world = environment("loopless-clique[arms=15]")
 
@@ -74,10 +59,12 @@ def test_a_warm_solve_against_cvxpy(benchmark, figure):
         return 1e6 * (time.thread_time() - started)
 
     timers = (functools.partial(timed, solve) for solve in (characteristic_time, conic_time))
-    warm, certified, conic = best_of(benchmark, round_timer("bandit", Solving, "horizon[rounds=1000]", 3), *timers)
-    figure("a warm solve at K=15", warm, "us")
-    figure("characteristic_time, in cvxpy, over a warm solve", certified / warm, "x", ">= 1000")
-    figure("one conic program in cvxpy over a warm solve", conic / warm, "x")
+    # A round of this policy is one warm solve, and the little else that any round costs.
+    solving = round_timer("loopless-clique[arms=15]", "tas-fg[resolve_every=1]", GLR, runs=1)
+    warm, certified, conic = best_of(benchmark, solving, *timers)
+    figure("a round with a warm solve at K=15", warm, "us")
+    figure("characteristic_time, in cvxpy, over that", certified / warm, "x", ">= 1000")
+    figure("one conic program in cvxpy over that", conic / warm, "x")
 
 
 class PlainFloor(Floor):

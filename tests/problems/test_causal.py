@@ -27,6 +27,8 @@ def test_ranking_follows_the_stated_order(levels, m, frozen):
     problem, expected = CausalProblem(levels, m, tuple(frozen)), list(listed(levels, m, frozen))
     arms = range(problem.n_interventions)
     assert [problem.intervention(arm).tolist() for arm in arms] == expected
+    ranked = problem.with_facts(_listed=np.zeros((0, 0)))
+    assert [ranked.intervention(arm).tolist() for arm in arms] == expected
     assert problem.interventions(np.array(arms)).tolist() == expected
     assert [problem.arm(np.array(each)) for each in expected] == list(arms)
     assert problem.n_arms == sum(sum(v >= 0 for v in each) == m for each in expected)
