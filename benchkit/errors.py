@@ -1,13 +1,14 @@
 """The errors that reach users, and the helpers that make them name a place and a cause."""
 
 import difflib
+import os
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from sysconfig import get_paths
 
-_NOT_THE_USERS = (str(Path(__file__).parent / "_")[:-1], get_paths()["stdlib"], "<frozen")
+_NOT_THE_USERS = (f"{Path(__file__).parent}{os.sep}", get_paths()["stdlib"], "<frozen")
 
 
 class InputError(ValueError):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import signal
 import subprocess
 import sys
 import textwrap
@@ -98,6 +99,15 @@ def cli(*words, cwd=None, status=0, **options):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def start(arguments):
+    # A test runner may ignore SIGINT, which its children would inherit.
+    def listen():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([*COMMAND, *arguments], preexec_fn=listen, **pipes)
 
 
 def rows(text):

@@ -58,11 +58,8 @@ def _carry_out(planned: "Plan", store: Path | None, force: bool, form: Format, c
     except KeyboardInterrupt:
         warn("Interrupted. Finished runs are stored: run the same command to resume." if store else "Interrupted.")
         raise typer.Exit(130) from None
-    warn(
-        f"{results.reused} runs reused, {results.computed} computed"
-        + f", {results.failed} failed" * bool(results.failed)
-        + "."
-    )
+    failed = f", {results.failed} failed" if results.failed else ""
+    warn(f"{results.reused} runs reused, {results.computed} computed{failed}.")
     show_results(results, form, compare)
 
 

@@ -7,7 +7,6 @@ whose name carries a digest of all the bytecode, globals and attribute types tha
 import contextlib
 import ctypes
 import functools
-import inspect
 import linecache
 import math
 import re
@@ -165,14 +164,10 @@ def compile_method(method: str, shape: Shape, feedback: Shape | None, usage: Usa
 def _report(error: Exception, cls: type, method: str) -> str:
     """Numba's pages of report, cut to the user's line and the cause."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    code = inspect.unwrap(getattr(cls, method)).__code__
+    code = getattr(prints.unwrap(getattr(cls, method)), "__code__", calls.play.__code__)
     places = [(found[1] or found[3], int(found[2] or found[4])) for found in _PLACE.finditer(text)]
-    ours = str(Path(calls.__file__).parent.parent), str(Path(numba.__file__).parent)
-    theirs = [
-        p
-        for p in places
-        if p[1] and not str(Path(p[0]).resolve().parent / "_").startswith(tuple(f"{o}/" for o in ours))
-    ]
+    ours = {Path(calls.__file__).resolve().parent.parent, Path(numba.__file__).resolve().parent}
+    theirs = [(file, line) for file, line in places if line and ours.isdisjoint(Path(file).resolve().parents)]
     file, line = theirs[0] if theirs else (code.co_filename, code.co_firstlineno)
     if MARK in text:
         cause = text.partition(MARK)[2].splitlines()[0].strip()
@@ -182,6 +177,4 @@ def _report(error: Exception, cls: type, method: str) -> str:
         first = re.sub(r"Function\(<.*?>\) found for signature:|State_\w+", "", first)[:300]
         cause = next((advice for pattern, advice in _ADVICE.items() if re.search(pattern, text)), first)
     source = linecache.getline(file, line).strip()
-    return f"{cls.__name__} can't be compiled: {Path(file).name}, line {line}: {cause}" + (
-        f"\n    {source}" if source else ""
-    )
+    return f"{cls.__name__} can't be compiled: {Path(file).name}, line {line}: {cause}\n    {source}".rstrip()

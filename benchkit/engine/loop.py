@@ -3,6 +3,7 @@
 import operator
 import struct
 from collections.abc import Callable
+from copy import deepcopy
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
@@ -67,10 +68,10 @@ class Loop:
     def link(self) -> None:
         """Compile what is marked as compiled, or load it from the cache."""
         source = self._parts["environment"].feedback
-        shared = self._packed["environment"].parts.get(id(source)) if "environment" in self._packed else None
-        self._feedback = shared or self._linker.pack(
-            "feedback", source if self._packed.get("environment") else _copy(source)
-        )
+        if "environment" in self._packed:
+            self._feedback = self._packed["environment"].parts.get(id(source)) or self._linker.pack("feedback", source)
+        else:  # a plain environment's feedback is copied into this block each round
+            self._feedback = self._linker.pack("feedback", deepcopy(source))
         for name, _, slot in self._feedback.shape.fields:
             if slot[0] != "array" and slot[0] not in SCALAR_FORMATS:
                 raise InputError(f"the feedback's '{name}' must be a number or a NumPy array of numbers.")
@@ -203,7 +204,3 @@ class Loop:
             bound("policy", "update", lambda t, arm: policy.update(arm, own_feedback())),
             bound("stopping", "should_stop", lambda t, arm: stopping.should_stop(t, arm, own_feedback())),
         )
-
-
-def _copy(feedback: Feedback) -> Feedback:
-    return Feedback(**{k: v.copy() if isinstance(v, np.ndarray) else v for k, v in vars(feedback).items()})

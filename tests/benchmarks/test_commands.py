@@ -1,11 +1,14 @@
 """Whole commands: time, memory and scaling."""
 
+import contextlib
 import itertools
+import signal
 import time
 
 import pytest
 
-from helpers import COINS, run, run_suite
+from benchkit.store.database import Store
+from helpers import COINS, run, run_suite, start
 from timing import best_of, usage, wall
 
 PAPERS = ["ucb", "raps", "subset-ucb", "emp-known-ucb", "phased-ucb", "emp-unknown-ucb"]
@@ -18,12 +21,31 @@ def test_regret_k1(benchmark, figure, tmp_path):
     def storing():
         return usage("suite", "regret-k1", "--store", f"{next(stores)}.sqlite", **cache)[0]
 
-    timers = wall("suite", "regret-k1", "--no-store", **cache), storing, wall("suite", "regret-k1"), wall("list")
-    unstored, stored, again, listing = best_of(benchmark, *timers)
+    stored, again, listing = best_of(benchmark, storing, wall("suite", "regret-k1"), wall("list"))
     figure("regret-k1, compiled, nothing stored", stored, "s", "<= 8")
-    figure("what storing adds to it", 100 * (stored / unstored - 1), "%", "< 10")
     figure("regret-k1 from the store", again, "s", "< 2")
     figure("benchkit list", listing, "s", "< 0.7")
+
+
+def test_what_storing_adds(benchmark, figure, monkeypatch):
+    """Timed directly: `--no-store` uses a temporary store, and noise hides the difference between two commands."""
+    spent, transaction = [], Store.transaction
+
+    @contextlib.contextmanager
+    def timed(self, **options):
+        started = time.perf_counter()
+        with transaction(self, **options) as connection:
+            yield connection
+        spent.append(time.perf_counter() - started)
+
+    def share():
+        spent.clear()
+        started = time.perf_counter()
+        run_suite("regret-k1", store="s.sqlite", force=True, jobs=None)
+        return 100 * sum(spent) / (time.perf_counter() - started - sum(spent))
+
+    monkeypatch.setattr(Store, "transaction", timed)
+    figure("time in the store, over the rest of regret-k1", *best_of(benchmark, share, repeats=3), "%", "< 10")
 
 
 @pytest.mark.parametrize("world", [COINS, "random-causal"])
@@ -73,6 +95,21 @@ def test_memory(benchmark, figure):
     figure("memory at 1e8 rounds over 1e5", long / short, "x", "<= 1.1")
     figure("subset-ucb on 6e14 arms", subset, "MB", "< 500")
     figure("subset-ucb on 6e14 arms, 100 runs", usage("run", "--env", huge, "--policy", "subset-ucb")[0], "s")
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_ctrl_c(benchmark, figure, jobs):
+    def latency():
+        words = "run", "--env", "bandit[arms=1000]", "--policy", "thompson", "--stop", "horizon[rounds=1e9]"
+        process = start([*words, "--jobs", str(jobs)])
+        time.sleep(6)
+        sent = time.perf_counter()
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+        assert process.returncode == 130
+        return time.perf_counter() - sent
+
+    figure(f"Ctrl-C in a long compiled run, --jobs {jobs}", *best_of(benchmark, latency, repeats=1), "s", "< 2")
 
 
 def test_reporting(benchmark, figure):

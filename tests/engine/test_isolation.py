@@ -12,7 +12,7 @@ import time
 import psutil
 import pytest
 
-from helpers import COINS, COMMAND, cli, rows, run, wait_for, write_policy
+from helpers import COINS, COMMAND, cli, rows, run, start, wait_for, write_policy
 
 SLOW = "time.sleep(0.04 * (t == 1)); return self.rng.integers(0, 4)"
 
@@ -39,15 +39,6 @@ def stored(path=".benchkit/results.sqlite"):
             return connection.execute("SELECT count(*) FROM runs").fetchone()[0]
     except sqlite3.OperationalError:
         return 0
-
-
-def start(arguments):
-    # A test runner may ignore SIGINT, which its children would inherit.
-    def listen():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([*COMMAND, *arguments], preexec_fn=listen, **pipes)
 
 
 def alive(processes):
