@@ -17,6 +17,7 @@ from benchkit.registry import NOUNS, Registry
 
 _SPEC = re.compile(r"(?P<id>.+?\.py:\w+|[^\[\]]+?)\s*(\[(?P<table>.*)\])?", re.DOTALL)
 _RESERVED = ("id", "label", "sweep", "tune")
+_OF_THE_SUITE = ("title", "source", "runs", "seed", "metrics")
 # For each kind: what `__init__` is called with, and the methods that it must have.
 _CONTRACTS = {
     "environment": (("instance_rng", "noise_rng"), ("step", "mean")),
@@ -139,7 +140,11 @@ class Resolver:
         """The component with these parameters, and its text for a command line."""
         cls = found.code.cls
         with located(f"{spec.place} ({found.id})" if found.id not in spec.place else spec.place):
-            for key in given:
+            for key in sorted(given.keys() - parameters.parameters_of(cls).keys()):
+                if key in _OF_THE_SUITE:
+                    raise InputError(
+                        f"'{key}' belongs to the suite. In a file, move `{key}` to the top, above any [[...]]."
+                    )
                 nearest = difflib.get_close_matches(key, [*parameters.parameters_of(cls), *_RESERVED], n=1)
                 if nearest and nearest[0] in _RESERVED:
                     raise InputError(f"unknown key '{key}'. Did you mean '{nearest[0]}'?")

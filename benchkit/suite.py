@@ -73,11 +73,6 @@ class Suite:
             ]
             for key in _LISTS
         }
-        for spec in (spec for key in _LISTS for spec in lists[key]):
-            if misplaced := [key for key in ("title", "source", "runs", "metrics") if key in spec.given and file]:
-                raise InputError(
-                    f"{spec.place}: move `{misplaced[0]}` to the top of the file, above the first [[...]]."
-                )
         return cls(name, address, **(scalars | lists))
 
 

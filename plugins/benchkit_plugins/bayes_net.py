@@ -59,6 +59,10 @@ def _parse(text: str, suffix: str) -> Network:
             from pgmpy import readwrite
     except ImportError:
         raise missing_extra("reading a network file", "networks") from None
+    if not text.strip():
+        raise InputError("it is empty.")
+    # pgmpy finds the end of a BIF block only at a brace that a line end follows.
+    text = "".join(f"{line.rstrip()}\n" for line in text.split("\n"))
     logging.getLogger("pgmpy").setLevel(logging.ERROR)
     try:
         network = Network.of(getattr(readwrite, reader)(string=text).get_model())

@@ -119,7 +119,7 @@ def test_a_network_reads_alike_in_any_order_and_format(tmp_path):
     for i, (first, *body, last) in enumerate(map(str.splitlines, blocks)):
         blocks[i] = "\n".join([first, *reversed(body), last, ""])
     (tmp_path / "other.BIF").write_bytes(
-        ("\ufeff" + "probability".join([head, *reversed(blocks)])).replace("\n", "\r\n").encode()
+        ("\ufeff" + "probability".join([head, *reversed(blocks)])).strip().replace("\n", " \r\n").encode()
     )
     model = readwrite.BIFReader(str(BAKERY)).get_model()
     (tmp_path / "b.xmlbif").write_text(str(readwrite.XMLBIFWriter(model)))
