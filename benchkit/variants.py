@@ -101,6 +101,8 @@ def _set(suite: Suite, changes: Mapping[str, Any], resolver: Resolver) -> None:
                 spec.sweep[name] = values
             else:
                 spec.given[name] = values[0]
+                if spec.label:  # it may name the old value
+                    spec.label += f", but {name}={parameters.toml_value(values[0])}"
 
 
 def _settings(annotation: Any, value: Any) -> tuple[list[Any], bool]:

@@ -135,6 +135,11 @@ def test_bad_input_is_explained(tmp_path, command, words, message):
     assert not done.stdout
 
 
+def test_a_label_does_not_hide_a_changed_parameter(command):
+    options = "--set", "delta=0.1", "--set", "arms=3", "--only", "softmin-fg", "--runs", 2, "--jobs", 1
+    assert "e^-7, but delta=0.1" in command("suite", "bai-graphs", *options).stdout
+
+
 def test_a_cell_that_cannot_run_is_listed(command):
     done = command("run", "--env", COINS, "--policy", "ucb", "--policy", "raps", "--runs", 2, *QUICK)
     assert [row["policy"] for row in rows(done.stdout)] == ["ucb"]
