@@ -7,6 +7,7 @@ import shlex
 import signal
 import sqlite3
 import subprocess
+import sys
 import time
 
 import psutil
@@ -34,8 +35,9 @@ def words(policy, runs=100):
 
 
 def stored(path=".benchkit/results.sqlite"):
+    # Not read-only: a write that was cut off leaves a journal, which a reader must be able to roll back.
     try:
-        with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as connection:
+        with contextlib.closing(sqlite3.connect(f"file:{path}?mode=rw", uri=True)) as connection:
             return connection.execute("SELECT count(*) FROM runs").fetchone()[0]
     except sqlite3.OperationalError:
         return 0
@@ -133,8 +135,22 @@ def test_a_full_disk_is_reported_and_loses_nothing():
         resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
 
     assert "run again to resume" in cli(*words("ucb", 2000), status=2, preexec_fn=fill).stderr
-    assert 20 <= stored() < 2000
-    assert cli(*words("ucb", 2000)).stdout == unbroken
+    resumed = cli(*words("ucb", 2000))
+    assert 20 <= int(resumed.stderr.partition(" runs reused")[0]) < 2000
+    assert resumed.stdout == unbroken
+
+
+def test_a_write_that_was_cut_off_is_rolled_back(tmp_path):
+    whole, path = cli(*words("ucb", 300)).stdout, tmp_path / ".benchkit" / "results.sqlite"
+    before = path.read_bytes()
+    # With a cache of one page, the change reaches the file before any commit.
+    script = "PRAGMA cache_size = 1; BEGIN; UPDATE measures SET value = 0; UPDATE curves SET points = rounds;"
+    die = f"import os, sqlite3; held = sqlite3.connect({str(path)!r}); held.executescript({script!r}); os._exit(0)"
+    subprocess.run([sys.executable, "-c", die], check=True)
+    assert path.read_bytes() != before
+    assert cli("report", "--format", "csv").stdout == whole
+    assert path.read_bytes() == before
+    assert [each.name for each in path.parent.iterdir()] == [path.name]
 
 
 def test_two_commands_share_a_new_store():
