@@ -74,11 +74,14 @@ class Completer:
         self.store, self.executor, self.runs, self.force = store, executor, runs, force
         self.reused = self.computed = 0
 
+    def register(self, candidates: Sequence[Candidate]) -> None:
+        metrics = (metric for candidate in candidates for metric in candidate.metrics)
+        self.store.register((candidate.record for candidate in candidates), metrics)
+
     def complete(self, candidates: Sequence[Candidate], title: str) -> None:
+        """Call `register` first."""
         distinct = {candidate.record.key: candidate for candidate in candidates}
         metrics = {key: candidate.metric_keys for key, candidate in distinct.items()}
-        records = {metric.key: metric for candidate in distinct.values() for metric in candidate.metrics}
-        self.store.register((candidate.record for candidate in distinct.values()), records.values())
         jobs = []
         for key, candidate in distinct.items():
             done = np.zeros(self.runs, bool) if self.force else self.store.load(key, metrics[key], self.runs).done

@@ -23,6 +23,7 @@ from benchkit.errors import Incompatible, InputError, explain
 from benchkit.protocols import Setup
 from benchkit.registry import DISTRIBUTION
 from benchkit.report.results import FIXED_COLUMNS
+from benchkit.report.tables import pairs
 from benchkit.store.records import CellRecord, ComponentRecord, Entry, Manifest, Measure, Setting, key_of, setting_key
 from benchkit.variants import Expansion, Variant, shown
 
@@ -94,11 +95,7 @@ def blame(place: str) -> Iterator[None]:
 
 
 def _place(variant: Variant) -> str:
-    return f"{variant.spec.place} ({', '.join([variant.component.id, *_pairs(variant.swept)])})"
-
-
-def _pairs(values: dict[str, Any]) -> list[str]:
-    return [f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}" for name, value in values.items()]
+    return f"{variant.spec.place} ({', '.join([variant.component.id, *pairs(variant.swept)])})"
 
 
 def _mark_differences(variants: list[Variant]) -> list[dict[str, Any]]:
@@ -134,7 +131,7 @@ class _Planner:
         for metric, label in zip(self.metrics, _unique([metric.label for metric in self.metrics]), strict=True):
             metric.label = label
         policies = list({(self.identity(v), v.label): v for v in expansion.policies}.values())
-        names = [" ".join([v.label, *(_pairs(v.swept) if v.spec.label else ())]) for v in policies]
+        names = [" ".join([v.label, *(pairs(v.swept) if v.spec.label else ())]) for v in policies]
         self.policies = [
             (policy, policy.label + unique.removeprefix(name), unique, self.identity(policy))
             for policy, name, unique in zip(policies, names, _unique(names), strict=True)
@@ -175,7 +172,7 @@ class _Planner:
                     continue
                 seen.add(identity)
                 group = f"{world.label}, {rule.label}"
-                swept = ", ".join([*_pairs(world.swept), *_pairs(rule.swept)])
+                swept = ", ".join([*pairs(world.swept), *pairs(rule.swept)])
                 setting = Setting(
                     environment=world.component.id,
                     stopping=rule.component.id,

@@ -54,7 +54,7 @@ def carry_out(planned: Plan, store: Path | None, executor: Executor, *, force: b
     completer = Completer(Store(store, create=True), executor, planned.manifest.runs, force=force)
     chosen = choose_candidates(planned, completer)
     # Saved first, so that an interrupted suite can be reported as far as it got.
-    completer.store.register((each.record for each in chosen), (m for each in chosen for m in each.metrics))
+    completer.register(chosen)
     completer.store.save_suite(planned.manifest)
     completer.complete(chosen, "runs")
     results = Results(completer.store, planned.manifest, completer.reused, completer.computed)

@@ -34,9 +34,9 @@ def _best(entry: Entry, candidates: list[Candidate], completer: Completer) -> Ca
 
 def choose_candidates(plan: Plan, completer: Completer) -> list[Candidate]:
     """One for each entry that can run. The entries are told which."""
-    completer.complete(
-        [_trial(each) for entry, candidates in plan.work if entry.tried for each in candidates], "tuning"
-    )
+    trials = [_trial(each) for entry, candidates in plan.work if entry.tried for each in candidates]
+    completer.register(trials)
+    completer.complete(trials, "tuning")
     chosen = []
     for entry, candidates in plan.work:
         candidate = _best(entry, candidates, completer) if entry.tried else candidates[0]

@@ -45,6 +45,10 @@ def _size(spec: Spec) -> int:
     return math.prod(len(values) for values in (*spec.sweep.values(), *spec.tune.values()))
 
 
+def _cells(suite: Suite) -> int:
+    return math.prod(sum(map(_size, specs)) for specs in (suite.environments, suite.policies, suite.stopping))
+
+
 def shown(value: Any) -> Any:
     """A parameter's value as a table's cell."""
     if isinstance(value, DataFile):
@@ -168,12 +172,10 @@ def expand_suite(
     if not suite.policies:
         raise InputError(f"{suite.name} has no [[policies]] entry. Add one, or give --policy.")
     _set(suite, changes, resolver)
-    cells = math.prod(sum(map(_size, specs)) for specs in (suite.environments, suite.policies, suite.stopping))
-    limits.require(max(cells, sum(map(_size, suite.metrics))), limits.CELLS, "cells")
+    limits.require(max(_cells(suite), sum(map(_size, suite.metrics))), limits.CELLS, "cells")
     if only:
         _keep(suite, only, resolver)
-    cells = math.prod(sum(map(_size, specs)) for specs in (suite.environments, suite.policies, suite.stopping))
-    limits.require(cells * suite.runs, limits.TOTAL_RUNS, "runs over all cells")
+    limits.require(_cells(suite) * suite.runs, limits.TOTAL_RUNS, "runs over all cells")
     if not suite.metrics:
         rules = (resolver.find("stopping", spec).code.cls for spec in suite.stopping)
         ids = dict.fromkeys(metric for rule in rules for metric in getattr(rule, "metrics", ("regret",)))

@@ -1,18 +1,16 @@
 """Reruns stored runs and compares the numbers. Code comes only from installed plugins or from the user."""
 
-import hashlib
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchkit.engine.component import Component
+from benchkit.engine.component import Component, DataFile
 from benchkit.engine.pool import Job
 from benchkit.engine.run import Cell, RunResult, build_environment, build_stopping, terms_for
 from benchkit.errors import Incompatible, InputError
 from benchkit.execution import Executor
-from benchkit.files import read_bytes
 from benchkit.plan import blame, record_of
 from benchkit.registry import NOUNS, Registry
 from benchkit.specs import Resolver, Spec, read_spec
@@ -34,7 +32,7 @@ class _Reviver:
     def __init__(self, registry: Registry, supplied: Sequence[str], data: Sequence[Path]) -> None:
         self.resolver = Resolver(registry)
         self.supplied = [self.resolver.find(None, read_spec(entry, entry)) for entry in supplied]
-        self.data = {hashlib.sha256(read_bytes(path)).hexdigest(): path for path in data}
+        self.data = {DataFile.read(path).digest: path for path in data}
         self.folders = {Path(), *(Path(item.target).parent for item in registry.items["suite"].values())}
 
     def component(self, kind: str, record: ComponentRecord) -> Component:
@@ -66,7 +64,7 @@ class _Reviver:
         digest = str(value["sha256"])
         stored = Path(record.files.get(digest, "?"))
         for path in (stored, *(folder / stored.name for folder in self.folders)):
-            if digest not in self.data and path.is_file() and hashlib.sha256(read_bytes(path)).hexdigest() == digest:
+            if digest not in self.data and path.is_file() and DataFile.read(path).digest == digest:
                 self.data[digest] = path
         if digest not in self.data:
             raise InputError(f"no file has the content of {stored.name}. Supply it: --data FILE.")

@@ -97,14 +97,15 @@ def examine(component: Any, environments: Sequence[Any], registry: Registry) -> 
     else:
         tested = resolver.single(None, component, place)
         given = [example for entry in environments for example in _examples(resolver, entry, "--env")]
-        benches = [(name, Bench(each).holding(tested), tested) for name, each in given or _problems(resolver)]
+        problems = given or list(_problems(resolver))
+        benches = [(name, Bench(each).holding(tested), tested) for name, each in problems]
         if tested.kind == "metric":
             for item in registry.items["stopping"].values():
                 with suppress(InputError):
                     rule = resolver.single("stopping", item.target, item.id)
                     benches += [
                         (f"{name}, {rule.id}", Bench(each, stopping=rule, metric=tested), tested)
-                        for name, each in given or _problems(resolver)
+                        for name, each in problems
                     ]
     ran = False
     for name, bench, tested in benches:

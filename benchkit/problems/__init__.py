@@ -1,7 +1,7 @@
 """The pieces that the built-in plugins are made of, for any plugin to use. See docs/building-blocks.md."""
 
 from benchkit import limits
-from benchkit.errors import choose, missing_extra
+from benchkit.errors import choose, located, missing_extra
 from benchkit.files import read_text
 from benchkit.problems.allocation import AllocationSolver
 from benchkit.problems.causal_environment import CausalEnvironment
@@ -43,6 +43,7 @@ __all__ = [
     "family_of",
     "glr",
     "limits",
+    "located",
     "lower_bound",
     "missing_extra",
     "optimal_share",

@@ -29,7 +29,7 @@ def print_tables(results: "Results", console: Console) -> None:
     for text, style in (results.manifest.title, "bold"), (results.manifest.source, "dim"):
         if text:
             say(text, style)
-    for table in _tables(results):
+    for table in tables_of(results):
         console.print()
         say(table.title, "bold")
         say(table.subtitle)
@@ -50,10 +50,6 @@ def print_tables(results: "Results", console: Console) -> None:
             say(part, "yellow", wrap=False)  # unwrapped, so that a command can be copied
     console.print()
     say(LEGEND, "dim")
-
-
-def _tables(results: "Results") -> list[Table]:
-    return tables_of(results.rankings, results.by_setting, results.manifest.runs)
 
 
 def markdown_grid(
@@ -121,10 +117,10 @@ def render(results: "Results", form: str, *, compare: bool = False) -> str:
         rows = results.rows(compare=compare)
         return to_json(rows) if form == "json" else to_csv(rows[0] if rows else (), (row.values() for row in rows))
     if form == "latex":
-        return "\n".join(_latex(_tables(results)))
+        return "\n".join(_latex(tables_of(results)))
     if form == "markdown":
         title = escaping.markdown(results.manifest.title or results.manifest.name)
-        return "\n".join([f"## {title}", "", *markdown_tables(_tables(results)), LEGEND, ""])
+        return "\n".join([f"## {title}", "", *markdown_tables(tables_of(results)), LEGEND, ""])
     out = io.StringIO()
     print_tables(results, Console(file=out, width=100, force_jupyter=False, color_system=None))
     return out.getvalue()

@@ -198,11 +198,11 @@ def plot(results: Results, path: Path, metric: str | None = None, kind: str | No
     if not cells:
         raise InputError(f"{results.manifest.name} has no finished cell to plot.")
     axis, points = _axis(cells)
-    bounded = cells[0].measures[metric].bound == 1
-    has_curves = all(
-        next(results.store.curves(str(c.entry.cell), c.measures[metric].key, range(1)), None) for c in cells
-    )
     if kind is None:
+        bounded = cells[0].measures[metric].bound == 1
+        has_curves = all(
+            next(results.store.curves(str(c.entry.cell), c.measures[metric].key, range(1)), None) for c in cells
+        )
         swept = axis == "delta" or (not bounded and points >= (3 if has_curves else 2))
         kind = "sweep" if swept else "curves" if has_curves else "box"
     kind = choose(kind, KINDS, "kind of plot")

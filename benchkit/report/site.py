@@ -83,7 +83,7 @@ def _suite(board: Board, folder: Path) -> dict[str, Any]:
             plots.append({"metric": metric, "file": f"{slug}-{position}.svg"})
         except InputError as error:
             plots.append({"metric": metric, "reason": str(error)})
-    tables = tables_of(results.rankings, results.by_setting, manifest.runs)
+    tables = tables_of(results)
     return {"manifest": manifest, "page": f"{slug}.html", "plots": plots, "tables": tables, "others": board.others}
 
 

@@ -2,9 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from benchkit.report.cells import CellResult, Ranking, Row
 from benchkit.store.records import Entry
+
+if TYPE_CHECKING:
+    from benchkit.report.results import Results
 
 HEADERS = ("#", "policy", "mean", "95% CI", "median", "ratio", "vs best", "told")
 LEFT = (1, 7)  # the columns of words
@@ -42,10 +46,14 @@ def number(value: float) -> str:
     return f"{value:.{max(0, 2 - math.floor(math.log10(size)))}f}"
 
 
+def pairs(values: dict[str, Any]) -> list[str]:
+    return [f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}" for name, value in values.items()]
+
+
 def entry_name(entry: Entry) -> str:
     if not entry.tried:
         return entry.name
-    chosen = ", ".join(f"{k}={v:g}" if isinstance(v, float) else f"{k}={v}" for k, v in entry.tuned.items())
+    chosen = ", ".join(pairs(entry.tuned))
     return f"{entry.name} ({chosen}, best of {entry.tried})"
 
 
@@ -93,13 +101,13 @@ def tabulate(ranking: Ranking, runs: int) -> Table:
     return Table(ranking.setting.name, "; ".join(facts), lines, [])
 
 
-def tables_of(rankings: list[Ranking], by_setting: list[list[CellResult]], runs: int) -> list[Table]:
+def tables_of(results: "Results") -> list[Table]:
     """Each setting's tables, with its notes under the last. A setting where nothing ran has only notes."""
     own: dict[int, list[Table]] = {}
-    for ranking in rankings:
-        own.setdefault(id(ranking.setting), []).append(tabulate(ranking, runs))
+    for ranking in results.rankings:
+        own.setdefault(id(ranking.setting), []).append(tabulate(ranking, results.manifest.runs))
     tables = []
-    for cells in filter(None, by_setting):
+    for cells in filter(None, results.by_setting):
         tables += own.get(id(cells[0].setting)) or [Table(cells[0].setting.name, "nothing ran", [], [])]
         tables[-1].notes = cell_notes(cells)
     return tables

@@ -11,7 +11,7 @@ import numpy as np
 from annotated_types import Ge
 
 from benchkit import InputError, compiled, hookimpl
-from benchkit.problems import CausalEnvironment, CausalModel, choose, limits, missing_extra, read_text
+from benchkit.problems import CausalEnvironment, CausalModel, choose, limits, located, missing_extra, read_text
 
 _READERS = {
     ".bif": "BIFReader",
@@ -135,10 +135,8 @@ class BayesNet(CausalEnvironment):
         if (path is None) == (model is None):
             raise InputError("give either `path` or `model`.")
         source = (json.dumps(model), None) if path is None else (read_text(path), path.suffix)
-        try:
+        with located(path.name if path else "model"):
             built = _cached_model(*source, str(target), str(state), tuple(frozen or ()))
-        except InputError as error:
-            raise InputError(f"{path.name if path else 'model'}: {error}") from None
         super().__init__(built, m, noise_rng)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from annotated_types import Ge
 
 from benchkit import InputError, compiled, hookimpl
-from benchkit.problems import CausalEnvironment, CausalModel, Floats, limits, read_text
+from benchkit.problems import CausalEnvironment, CausalModel, Floats, limits, located, read_text
 
 
 def _field(holder: Any, key: str, kind: type, place: str) -> Any:
@@ -85,10 +85,8 @@ class CausalFile(CausalEnvironment):
         m: Annotated[int, Ge(1)] = 1,
     ) -> None:
         text = read_text(path)
-        try:
+        with located(path.name):
             model = _model(text)
-        except InputError as error:
-            raise InputError(f"{path.name}: {error}") from None
         super().__init__(model, m, noise_rng)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchkit import InputError, compiled, hookimpl
-from benchkit.problems import FamilyName, Floats, GraphEnvironment, SettingName, limits, read_text
+from benchkit.problems import FamilyName, Floats, GraphEnvironment, SettingName, limits, located, read_text
 
 Row = tuple[int, list[str]]  # the line's number, and its cells
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|[+-]?inf", re.IGNORECASE)
@@ -119,10 +119,8 @@ class Graph(GraphEnvironment):
             super().__init__(matrix, means, noise_rng, family, sigma, setting)
             return
         text = read_text(matrix)
-        try:
+        with located(matrix.name):
             super().__init__(read_matrix(text), means, noise_rng, family, sigma, setting)
-        except InputError as error:
-            raise InputError(f"{matrix.name}: {error}") from None
 
 
 @hookimpl
