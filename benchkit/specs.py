@@ -129,7 +129,7 @@ class Resolver:
                 raise InputError(f"name the class too, as in {target}:ClassName.")
             path = spec.folder / Path(file).expanduser()
             code = Code.from_file(path, name)
-            name = next(key for key in (name, code.cls.__name__) if key.casefold() == name.casefold())
+            name = next(key for key in (code.cls.__name__, name) if key.casefold() == name.casefold())
             return Found(kind or _kind_of(code.cls), f"{path.name}:{name}", code, path.name, f"{_short(path)}:{name}")
         else:
             kinds = {item.id: item.kind for item in items}

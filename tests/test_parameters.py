@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchkit_plugins.ucb import Ucb
-from helpers import COINS, component, run, write
+from helpers import COINS, component, run, write, write_policy
 
 
 class Chosen:
@@ -87,3 +87,9 @@ def test_a_functions_attribute_is_part_of_the_key():
 
     for pick.arm, regret in (0, 80), (3, 0):
         assert run(COINS, [Picks], store="s.sqlite").summary["mean"][0] == pytest.approx(regret)
+
+
+def test_a_class_in_another_letter_case_is_the_same_entry(tmp_path):
+    write_policy(tmp_path / "mine.py")
+    first, again = (run(COINS, [name], store="s.sqlite") for name in ("mine.py:Fixed", "mine.py:fixed"))
+    assert (again.summary["policy"][0], again.reused) == ("mine.py:Fixed", first.computed)
