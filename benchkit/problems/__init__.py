@@ -33,7 +33,6 @@ from benchkit.problems.families import (
 from benchkit.problems.fixed_budget import Elimination, affordable_arms, pulls_by_phase
 from benchkit.problems.graphs.allocation import AllocationSolver
 from benchkit.problems.graphs.bandit_allocation import BanditAllocationSolver
-from benchkit.problems.graphs.cells import Row, parse_number, read_rows, without_empty_columns
 from benchkit.problems.graphs.characteristic import characteristic_time, lower_bound
 from benchkit.problems.graphs.environment import GraphEnvironment, SettingName, Sigma
 from benchkit.problems.graphs.estimates import (
@@ -84,6 +83,7 @@ from benchkit.problems.scales import (
     noise_of,
     unplayed_for,
 )
+from benchkit.problems.tables.cells import Row, parse_number, read_rows, without_empty_columns
 from benchkit.problems.tally import Tally
 from benchkit.problems.thompson import Spread, ThompsonSampler
 from benchkit.problems.ties import random_argmax, recommend_best

@@ -23,6 +23,7 @@ class Ratings(GraphEnvironment):
     order in each run, and `costs` is as for `bandit`.
     """
 
+    revision = 2
     kind = "ratings"
     examples = ({"path": Path(__file__).with_name("ratings.csv"), "columns": [2, 3, 4]},)
 

@@ -64,6 +64,7 @@ def read_matrix_market(text: str) -> EdgeList:
         SparseGraph.require_size(max(rows, columns), entries)
         if rows != columns or field == "complex":
             raise ValueError(f"it is {rows} by {columns} and {field}, and must be square and real")
+        _require_plain_entries(content, field)
         matrix = sparse.coo_array(mmread(io.StringIO(content)))
     except (ValueError, OverflowError) as error:
         raise InputError(f"as Matrix Market: {str(error).rstrip('.')}.") from None
@@ -74,3 +75,22 @@ def read_matrix_market(text: str) -> EdgeList:
     ends = [names[end] for end in np.column_stack([matrix.row, matrix.col]).ravel().tolist()]
     weights = np.full(matrix.nnz, np.nan) if field == "pattern" else matrix.data.astype(float)
     return EdgeList(ends, weights, lone=names)
+
+
+def _require_plain_entries(content: str, field: str) -> None:
+    """SciPy reads as much of a number as it can, and ignores the rest of the line."""
+    lines = enumerate(map(str.split, content.split("\n")), 1)
+    _, *entries = [(line, words) for line, words in lines if words and words[0][0] != "%"]
+    is_dense = "array" in content.lstrip().partition("\n")[0].lower()
+    width = 1 if is_dense else 2 if field == "pattern" else 3
+
+    for line, words in entries:
+        if len(words) > width:
+            raise ValueError(f"line {line} has {len(words)} entries, and should have {width}")
+        try:
+            (int if field in ("integer", "pattern") else float)(words[-1].replace("_", "?"))
+        except ValueError:
+            raise ValueError(
+                f"line {line}: '{words[-1][:30]}' is not a number of the type {field}. "
+                "Decimals need the type real, and a point, as in 0.5"
+            ) from None
