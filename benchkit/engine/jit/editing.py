@@ -50,6 +50,7 @@ class Editor:
 
     def constant(self, value: Any) -> Any:
         """A new variable that holds a number or a function."""
+        self._state.typingctx.refresh()  # the function may be new to numba
         kind = self._state.typingctx.resolve_value_type(value)
         return self._assign(ir.Global("constant", value, self._place), kind)
 
@@ -59,6 +60,11 @@ class Editor:
         call = ir.Expr.call(callee, list(arguments), (), self._place)
         self.retype(call, self._state.typemap[callee.name], arguments)
         return self._assign(call, self._state.calltypes[call].return_type)
+
+    def pack(self, variables: list[Any]) -> Any:
+        """A new variable that holds a tuple of these."""
+        kind = types.BaseTuple.from_types(list(map(self.type_of, variables)))
+        return self._assign(ir.Expr.build_tuple(variables, self._place), kind)
 
     def retype(self, expression: Any, function: Any, arguments: Any) -> None:
         """Find the signature of an expression that is new, or whose operands have changed."""

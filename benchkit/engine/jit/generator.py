@@ -9,7 +9,7 @@ from numba.core.datamodel import models
 from numba.core.typing import templates
 from numba.extending import box, lower_builtin, make_attribute_wrapper, register_model
 
-from benchkit.engine.jit.distributions import DISTRIBUTIONS
+from benchkit.engine.jit.distributions import DISTRIBUTIONS, RARE_FLOATS, RARE_INTEGERS
 from benchkit.engine.jit.hosting import call_python
 from benchkit.engine.jit.memory import WORD
 from benchkit.engine.jit.messages import refusal
@@ -22,6 +22,7 @@ _OPTIONS = {
     "standard_gamma": ("dtype", "out"),
     "standard_normal": ("dtype", "out"),
 }
+_RARE = RARE_FLOATS | RARE_INTEGERS
 _TYPES = {float: types.float64, int: types.int64, int | None: types.int64, bool: types.boolean}
 
 
@@ -73,10 +74,10 @@ class Distribution:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._draw = DISTRIBUTIONS[name]
+        self._draw = DISTRIBUTIONS.get(name)
         self._options = _OPTIONS.get(name, ())
 
-        declared = inspect.signature(self._draw)
+        declared = inspect.signature(self._draw) if self._draw else _signature_of_rare(name)
         self._result = _TYPES[declared.return_annotation]
         self._parameters = list(declared.parameters.values())[1:]
 
@@ -112,6 +113,9 @@ class Distribution:
         """The type that a parameter is passed as."""
         wanted = _TYPES[parameter.annotation]
         kind = kind.type if isinstance(kind, types.Optional) else kind
+        if self._draw is None:
+            return kind
+
         numbers = types.Integer | types.Float | types.Boolean
         if isinstance(kind, numbers):
             may_not_fit = isinstance(kind, types.Float) or kind == types.uint64
@@ -153,8 +157,9 @@ class Distribution:
         said = [name for name, kind in kinds.items() if not isinstance(kind, unsaid)]
         if getattr(kinds.get("dtype"), "dtype", None) == self._result:
             said.remove("dtype")
+        # The bound in integers(2**63) is unsigned.
         is_unsigned = any(kinds[each.name] == types.uint64 for each in self._parameters)
-        if set(said) & set(self._options) or is_unsigned:  # as is the bound in integers(2**63)
+        if set(said) & set(self._options) or is_unsigned or self._draw is None:
             method = functools.partial(_by_numpy, self._name, tuple(said))
             call = signature.return_type(RNG, *(kinds[name] for name in said))
             return call_python(context, builder, method, call, [args[0], *map(values.get, said)])
@@ -176,6 +181,14 @@ class Distribution:
         size = _extents(context, builder, kinds["size"], values["size"])
         shape = _broadcast(context, builder, operands, size, signature.return_type.ndim)
         return _tabulate(context, builder, signature.return_type, shape, draw)
+
+
+def _signature_of_rare(name: str) -> inspect.Signature:
+    """As if it had a function for a single draw. NumPy supplies any default."""
+    either = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    names = ["bits", *_RARE[name].split()]
+    parameters = [inspect.Parameter(n, either, default=None, annotation=float) for n in names]
+    return inspect.Signature(parameters, return_annotation=int if name in RARE_INTEGERS else float)
 
 
 def _by_numpy(method: str, names: tuple[str, ...], rng: Any, *values: Any) -> Any:
@@ -283,4 +296,4 @@ class _RngAttributes(templates.AttributeTemplate):
     key = Rng
 
     def generic_resolve(self, rng: Rng, name: str) -> Any:
-        return _bound_method(name) if name in DISTRIBUTIONS else None
+        return _bound_method(name) if name in DISTRIBUTIONS or name in _RARE else None

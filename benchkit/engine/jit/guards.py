@@ -32,16 +32,6 @@ _DOMAINS: dict[Any, tuple[float, float]] = {
 _LARGEST_EXPONENT = math.log(np.finfo(np.float64).max)
 _TO_INTEGER = (int, integers.as_int, round, math.floor, math.ceil, math.trunc, np.int64)
 
-# Where `out` comes among the arguments of the functions that take it and aren't ufuncs.
-_OUTPUT_POSITIONS: dict[Any, int] = {
-    np.clip: 3,
-    "array.clip": 3,
-    np.round: 2,
-    np.around: 2,
-    np.dot: 2,
-    np.outer: 2,
-}
-
 
 def guard(editor: Editor, statement: Any) -> None:
     """Put before a statement the guards that it needs."""
@@ -118,26 +108,6 @@ def _guard_output(editor: Editor, call: Any) -> None:
         if len(call.args) > callee.nin:
             call.args = [*inputs, *call.args[callee.nin :]]
             editor.retype(call, editor.type_of(call.func), call.args)
-    elif callee in _OUTPUT_POSITIONS:
-        _guard_named_output(editor, call, callee)
-
-
-def _guard_named_output(editor: Editor, call: Any, callee: Any) -> None:
-    """These functions of numba's write their output while they are still reading their inputs."""
-    position = _OUTPUT_POSITIONS[callee]
-    arguments = editor.arguments_of(call)
-    keywords = dict(call.kws)
-    output = arguments[position] if len(arguments) > position else keywords.pop("out", None)
-    if not _holds(editor, output, types.Array):
-        return
-
-    inputs = [*arguments[:position], *keywords.values()]
-    arrays = [each for each in inputs if _holds(editor, each, types.Array)]
-    is_elementwise = callee not in (np.dot, np.outer)
-    if is_elementwise and arrays:
-        editor.call(_check_same_shape, output, arrays[0])
-    for array in arrays:
-        editor.call(_check_apart, output, array, editor.constant(is_elementwise))
 
 
 def _guard_index(editor: Editor, array: Any, index: Any) -> None:
@@ -209,12 +179,6 @@ def _check_indices(array: Any, indices: Any, axis: int) -> None:
 
 
 @inner_function
-def _check_same_shape(output: Any, operand: Any) -> None:
-    if output.shape != operand.shape:
-        raise ValueError("the output array must have the shape of the input")
-
-
-@inner_function
 def _span(array: Any) -> tuple[Any, Any]:
     """The addresses between which an array lies."""
     low = np.int64(array.ctypes.data)
@@ -226,16 +190,6 @@ def _span(array: Any) -> tuple[Any, Any]:
         else:
             high += reach
     return low, high
-
-
-@inner_function
-def _check_apart(output: Any, operand: Any, may_be_same: bool) -> None:
-    low, high = _span(output)
-    start, end = _span(operand)
-    if may_be_same and (low, high) == (start, end) and output.strides == operand.strides:
-        return
-    if start < high and low < end:
-        raise ValueError("compiled, `out` can't overlap an input here. Write out[:] = ... instead")
 
 
 @inner_function

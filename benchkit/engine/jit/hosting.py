@@ -1,4 +1,4 @@
-"""Lets machine code call NumPy itself, for the few things that nothing else does exactly alike.
+"""Lets machine code call NumPy itself, for what isn't known to compile to the same numbers.
 
 Such a call takes Python's lock and costs what it would in plain code.
 """
@@ -20,11 +20,9 @@ def call_python(
     signature: Any,
     values: Sequence[Any],
 ) -> Any:
-    """Generate a call of a picklable function, which returns a number, a new array or None."""
+    """Generate a call of a picklable function, whose result has the signature's type."""
     result_type = signature.return_type
-    if isinstance(result_type, types.Array):
-        dtype = as_dtype(result_type.dtype)
-        function = functools.partial(_as_array, function, dtype, result_type.ndim)
+    function = functools.partial(_conforming, function, result_type)
 
     python = context.get_python_api(builder)
     manager = context.get_env_manager(builder)
@@ -63,9 +61,32 @@ def hosted(function: Callable[..., Any], result_type: Any) -> Any:
     return call
 
 
-def _as_array(function: Callable[..., Any], dtype: np.dtype, ndim: int, *args: Any) -> np.ndarray:
+def _conforming(function: Callable[..., Any], kind: Any, *args: Any) -> Any:
+    return _as_type(function(*args), kind)
+
+
+def _as_type(value: Any, kind: Any) -> Any:
     """Machine code takes the result's type on trust, so it is made sure of here."""
-    array = np.array(function(*args), dtype, order="C")
-    if array.ndim != ndim:
-        raise TypeError(f"compiled code expected {ndim} dimensions from NumPy, not {array.ndim}")
-    return array
+    if isinstance(kind, types.BaseTuple):
+        return tuple(_as_type(*pair) for pair in zip(value, kind, strict=True))
+    if isinstance(kind, types.List):
+        return [_as_type(item, kind.dtype) for item in value]
+    if isinstance(kind, types.NoneType):
+        return None
+
+    array = np.asarray(value)
+    dtype = as_dtype(getattr(kind, "dtype", kind))
+    if array.ndim != getattr(kind, "ndim", 0) or not _can_cast(array.dtype, dtype):
+        raise TypeError(
+            f"NumPy gave {array.dtype} of shape {array.shape}, and numba expects {kind}"
+        )
+    if not isinstance(kind, types.Array):
+        return value
+
+    needs = [kind.layout] * (kind.layout != "A") + ["W"] * kind.mutable
+    return np.require(array, dtype, needs)  # a view stays one
+
+
+@functools.cache
+def _can_cast(given: np.dtype, wanted: np.dtype) -> bool:
+    return bool(np.can_cast(given, wanted, "same_kind"))

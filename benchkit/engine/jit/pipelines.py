@@ -5,7 +5,7 @@ from typing import Any
 
 from numba.core import compiler, compiler_machinery, errors, typed_passes, typeinfer, untyped_passes
 
-from benchkit.engine.jit import assignments, guards, refusals
+from benchkit.engine.jit import assignments, guards, numpy_calls, refusals
 from benchkit.engine.jit.editing import Editor
 from benchkit.engine.jit.libraries import EntryLibrary
 from benchkit.engine.jit.rewrites import Restate
@@ -67,6 +67,15 @@ class _InsertGuards(compiler_machinery.FunctionPass):
         return True
 
 
+@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
+class _CallNumpy(_InsertGuards):
+    _name = "benchkit_call_numpy"
+
+    def run_pass(self, state: Any) -> bool:
+        Editor(state).edit(numpy_calls.hand_to_numpy)
+        return True
+
+
 class FunctionPipeline(compiler.CompilerBase):
     """For a component's methods and the functions that they call."""
 
@@ -80,6 +89,7 @@ class FunctionPipeline(compiler.CompilerBase):
         manager.add_pass_after(Restate, untyped_passes.InlineClosureLikes)
         if self.state.flags.boundscheck:
             manager.add_pass_after(TrackUnbound, untyped_passes.IRProcessing)
+            manager.add_pass_after(_CallNumpy, _InferAndRefuse)
         manager.add_pass_after(_InsertGuards, typed_passes.NopythonRewrites)
         manager.finalize()
         return [manager]

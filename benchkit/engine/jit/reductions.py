@@ -1,4 +1,4 @@
-"""Everyday NumPy that numba lacks: reductions along an axis, and clipping a single number."""
+"""Everyday code that numba lacks: reductions along an axis, clipping a number, and float(flag)."""
 
 from typing import Any
 
@@ -49,3 +49,8 @@ def _clip_a_number(a: Any, a_min: Any, a_max: Any) -> Any:
     if isinstance(a_max, types.NoneType):
         return lambda a, a_min, a_max: np.maximum(a, a_min)
     return lambda a, a_min, a_max: np.minimum(np.maximum(a, a_min), a_max)
+
+
+@overload(float, strict=False)
+def _float_of_a_flag(x: Any) -> Any:
+    return (lambda x: 1.0 if x else 0.0) if isinstance(x, types.Boolean) else None

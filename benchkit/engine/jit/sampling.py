@@ -1,7 +1,7 @@
 """The Generator's methods that aren't one draw for each element: choices, shuffles and vectors.
 
-The forms that a policy uses every round are compiled, and draw just as NumPy does. NumPy itself is
-called for the rest. Each function here takes a call's types and returns the code for them.
+One choice is compiled as an inversion, and a shuffle as Fisher and Yates's. NumPy itself is called
+for the rest. Each function here takes a call's types and returns the code for them.
 """
 
 # What numba's decorators return has no annotations.
@@ -23,7 +23,6 @@ from benchkit.engine.jit.hosting import hosted
 from benchkit.engine.jit.messages import refusal
 
 _TOLERANCE = math.sqrt(np.finfo(np.float64).eps)  # of the sum of probabilities
-_SMALL_ALPHA = 0.1  # below which NumPy draws a Dirichlet by breaking a stick
 
 # An implementation's arguments are values where its chooser's are types, so their hints differ.
 _method = functools.partial(overload_method, Rng, strict=False)
@@ -165,32 +164,9 @@ def _permutation(rng: Any, x: Any, axis: Any = 0) -> Callable[..., Any]:
     return lambda rng, x, axis=0: call((rng, _listed(x), axis))
 
 
-@register_jitable
-def _gamma_shares(bits: int, alpha: Any) -> Any:
-    shares = np.empty(len(alpha))
-    total = 0.0
-    for index in range(len(alpha)):
-        shares[index] = c_api.standard_gamma(bits, alpha[index])
-        total += shares[index]
-    for index in range(len(alpha)):
-        shares[index] *= 1.0 / total
-    return shares
-
-
 @_method("dirichlet")
 def _dirichlet(rng: Any, alpha: Any, size: Any = None) -> Callable[..., Any]:
     call = _by_numpy("dirichlet", array_or_number(types.float64, dimensions_of(size) + 1))
-
-    def single(rng: Any, alpha: Any, size: Any = None) -> Any:
-        is_ordinary = False
-        for each in alpha:
-            if not each >= 0:
-                raise ValueError("rng.dirichlet needs alpha >= 0")
-            is_ordinary |= each >= _SMALL_ALPHA
-        return _gamma_shares(rng._bits, alpha) if is_ordinary else call((rng, alpha))
-
-    if is_none(size) and _array_type(alpha).ndim == 1:
-        return single
     return lambda rng, alpha, size=None: call((rng, alpha, size))
 
 

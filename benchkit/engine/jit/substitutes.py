@@ -46,21 +46,6 @@ def _host_partition(a: Any, kth: Any, axis: Any = -1) -> Any:
 _ORDERINGS = {np.argsort: _argsort, np.argpartition: _argpartition, np.partition: _partition}
 
 
-def _inverse(a: Any) -> Any:
-    return np.linalg.inv(a)
-
-
-@overload(_inverse, strict=False)
-def _host_inverse(a: Any) -> Any:
-    dtype = types.float64 if isinstance(a.dtype, types.Integer) else a.dtype
-    call = hosted(_inverse, types.Array(dtype, a.ndim, "C"))
-    return lambda a: call((a,))
-
-
-# Where a covariance has equal eigenvalues, its last digit decides what `multivariate_normal` draws.
-_INVERSES = {np.linalg.inv: _inverse}
-
-
 def _floor_divide(a: Any, b: Any) -> Any:
     return a // b
 
@@ -103,34 +88,16 @@ def _host_floor_divide_in_place(a: Any, b: Any) -> Any:
     return lambda a, b: _floor_divide(a, b)
 
 
-def _floor_divide_ufunc(a: Any, b: Any, out: Any = None) -> Any:
-    return np.floor_divide(a, b, out)
-
-
-@overload(_floor_divide_ufunc, strict=False)
-def _host_floor_divide_ufunc(a: Any, b: Any, out: Any = None) -> Any:
-    call = hosted(_floor_divide_ufunc, types.none)
-
-    def by_numpy(a: Any, b: Any, out: Any = None) -> Any:
-        call((a, b, out))
-        return out
-
-    if isinstance(out, types.Array):
-        return by_numpy
-    return lambda a, b, out=None: _floor_divide(a, b)
-
-
 # On arrays numba takes the floor of the rounded quotient, so that 1.0 // 0.1 is 10 and not 9.
 _FLOOR_DIVISIONS: dict[Any, Any] = {
     operator.floordiv: _floor_divide,
-    np.floor_divide: _floor_divide_ufunc,
     operator.ifloordiv: _floor_divide_in_place,
 }
 
 
 _SUBSTITUTES = {
     id(operation): substitute
-    for table in (_ORDERINGS, _INVERSES, _FLOOR_DIVISIONS, {int: as_int})
+    for table in (_ORDERINGS, _FLOOR_DIVISIONS, {int: as_int})
     for operation, substitute in table.items()
 }
 

@@ -8,13 +8,19 @@ import numpy as np
 import pytest
 
 import benchkit
-from benchkit.engine.jit.distributions import DISTRIBUTIONS
+from benchkit.engine.jit.distributions import DISTRIBUTIONS, RARE_FLOATS, RARE_INTEGERS
+from benchkit.engine.jit.numpy_calls import BINARY, OF_ONE_ARRAY, STRUCTURAL, UNARY
 from benchkit.engine.loop import Linker, Loop
 from helpers import COINS, environment
 
 SOURCE = """
 import math
 import numpy as np
+
+def keep(result, out):
+    out[-1] = result.size
+    for k, v in enumerate(result.ravel()):
+        out[k] = v
 
 class Statements:
     def select(self, t):
@@ -118,12 +124,14 @@ def test_standard_normals_are_numpys_in_the_tails_too():
 @pytest.mark.slow
 def test_every_distribution_draws_and_refuses_as_numpy_does():
     lines = []
-    for index, (name, draw) in enumerate(DISTRIBUTIONS.items()):
-        usual = ", ".join(["y", "x"][: draw.__code__.co_argcount - 1])
+    counts = {name: draw.__code__.co_argcount - 1 for name, draw in DISTRIBUTIONS.items()}
+    counts |= {name: len(each.split()) for name, each in (RARE_FLOATS | RARE_INTEGERS).items()}
+    for index, (name, count) in enumerate(counts.items()):
+        usual = ", ".join(["y", "x"][:count])
         lines.append(f"if i == {index}: out[0] = rng.{name}({ARGUMENTS.get(name, usual)})")
     bench = Bench(lines)
 
-    for index, name in enumerate(DISTRIBUTIONS):
+    for index, name in enumerate(counts):
         assert_same_draws(*bench.both(i=index, x=1.5, y=0.3))
         for x, y in [(0.0, 0.3), (-1.0, 0.3), (1.5, 0.0), (1.5, -0.0), (1.5, -1.0), (0.5, 1.0)]:
             compiled, plain = bench.both(i=index, x=x, y=y)
@@ -149,6 +157,8 @@ FORMS = [
     "rng.normal(m[:, :1], scale=b, size=(2, 4, 4))",
     "rng.binomial(n, 0.4)",
     "rng.poisson(30 * a)",
+    "rng.laplace(scale=m)",
+    "rng.geometric(0.3, 4)",
     "rng.choice(a, p=b / b.sum())",
     "rng.choice((2, 5, 7))",
     "rng.choice(3, p=[0.5, 0.0, 0.5])",
@@ -216,8 +226,8 @@ GRAMMAR = {
         "rng.choice(<view>)",
     ],
     "op": ["+", "-", "*", "/", "//", "%", "**"],
-    "unary": ["sqrt", "exp", "log", "abs", "floor", "negative"],
-    "binary": ["add", "maximum", "minimum", "divide"],
+    "unary": [name for name in UNARY if not name.startswith(("is", "logical"))],
+    "binary": [name for name in BINARY if not name.startswith("logical")],
     "reduction": ["sum", "max", "min", "argmax", "argmin", "mean", "std", "prod", "median"],
     "scalar": ["int", "round", "abs", "math.floor", "math.sqrt", "math.log", "math.exp"],
     "extreme": ["min", "max"],
@@ -248,3 +258,61 @@ def test_a_generated_statement_matches_numpy_or_fails_cleanly(seed):
             assert not isinstance(plain, Exception), (statement, case, plain)
             np.testing.assert_allclose(compiled[0], plain[0], 1e-12, err_msg=f"{statement}, {case}")
             assert compiled[1] == plain[1]
+
+
+COMPILED = [
+    *(f"np.{name}(m)" for name in UNARY),
+    *(f"np.{name}(m[:, :1], b)" for name in BINARY),
+    *(f"np.{name}(m.T)" for name in OF_ONE_ARRAY),
+    *(f"b.{name}()" for name in OF_ONE_ARRAY if hasattr(np.ndarray, name)),
+    "np.clip(m, x, y)",
+    "np.clip(a[i], x, y)",
+    "b.clip(x, None)",
+    "np.dot(a, b)",
+    "np.dot(m, b)",
+    "np.outer(a, b)",
+    "np.where(m[:, :1] > 1, b, x)",
+    "np.arange(j, 9, 0.7) * np.array([x, y])[i % 2] + np.empty(3).size + np.empty_like(b).size",
+    "np.asarray(n).astype(float) * np.ones_like(n) + np.zeros_like(n)",
+    "np.eye(i) + np.full((i, 1), x) + np.ones(i) + np.zeros(i)",
+    "(a.fill(x), a.reshape(2, -1))[1]",
+]
+BY_NUMPY = [
+    "np.clip(a.reshape(-1, 1), 0.0, b)",
+    "m.clip(b, y)",
+    "np.clip(a, x, y, out=a[::-1])",
+    "np.argmax(m, axis=0)",
+    "np.median(b)",
+    "np.sort(b)",
+    "(b.sort(), b)[1]",
+    "np.nonzero(m > 1)[1]",
+    "np.searchsorted(a, b)",
+    "np.round(m / 3, 1)",
+    "np.fmax(m, b)",
+    "np.floor_divide(a, 0.1)",
+    "np.concatenate((a, b))",
+    "np.linalg.norm(b)",
+    "np.linalg.inv(np.eye(4) * 3 + 1)",
+    "np.transpose(m)",
+]
+
+
+def test_every_structural_function_is_compared():
+    assert [name for name in STRUCTURAL if f".{name}(" not in " ".join(COMPILED)] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("forms", [COMPILED[::2], COMPILED[1::2], BY_NUMPY])
+def test_each_function_matches_numpy_with_broadcasting_and_nan(forms):
+    kept = "if self.form == {}: keep(np.asarray({}), out)"
+    bench = Bench([kept.format(*pair) for pair in enumerate(forms)])
+    for form, text in enumerate(forms):
+        for case in range(40):
+            compiled, plain = bench.both(**values_from(case), form=form)
+            assert not isinstance(compiled, benchkit.InputError), compiled
+            if isinstance(plain, Exception):
+                assert isinstance(compiled, Exception), (text, case, plain)
+            elif isinstance(compiled, Exception):  # such as the mean of nothing, which warns
+                assert not np.isfinite(plain[0]).all(), (text, case, compiled)
+            else:
+                np.testing.assert_allclose(compiled[0], plain[0], 1e-12, err_msg=f"{text}, {case}")
