@@ -100,13 +100,15 @@ def characteristic_time(
     graph: Sequence[Sequence[float]] | Floats | None,
     means: Sequence[float] | Floats,
     family: FamilyName = "gaussian",
-    sigma: float = 1.0,
+    sigma: float | Sequence[float] = 1.0,
 ) -> tuple[float, Floats]:
     """T*, to a certified relative error below 5e-6, and an allocation that attains it.
 
     The allocation need not be the only one. A graph of None is a plain bandit, which needs no
-    matrix and no cvxpy.
+    matrix and no cvxpy. Gaussian arms may each have their own `sigma`.
     """
+    sigmas = np.array(sigma, float)
+    sigma = float(sigmas.max())
     mu = check_means(means, family, sigma)
     matrix = None if graph is None else check_graph(graph, len(mu))
     if tie := tie_in(mu):
@@ -116,10 +118,13 @@ def characteristic_time(
     if code == Family.GAUSSIAN:
         mu = mu - mu.max()
 
-    if matrix is None:
-        found = _solve_bandit(mu, code, sigma)
+    if matrix is not None:
+        # An observation with half the noise is worth four.
+        found = _CuttingPlanes(matrix * (sigma / sigmas) ** 2, mu, code, sigma).solve()
+    elif sigmas.min() < sigma:
+        return _solve_unequal_bandit(mu, sigmas**2)
     else:
-        found = _CuttingPlanes(matrix, mu, code, sigma).solve()
+        found = _solve_bandit(mu, code, sigma)
     if abs(found.upper - found.lower) > _ACCEPTED * found.lower:
         raise InputError(
             f"the solver could only place T* between {found.lower:g} and {found.upper:g}."
@@ -152,6 +157,34 @@ def _solve_bandit(means: Floats, family: int, sigma: float) -> _Bounds:
             raise InputError(_TOO_EXTREME)
         solver.solve(means)
     return _Bounds(solver.lower, solver.upper, solver.allocation)
+
+
+def _solve_unequal_bandit(means: Floats, variances: Floats) -> tuple[float, Floats]:
+    """Gaussian arms, whose best mean is 0.
+
+    If the best arm's average has the variance v, arm u needs variance_u / (gap_u^2 / 2 - v) pulls.
+    Their sum is convex in v, and is least where its slope is 0.
+    """
+    from scipy.optimize import brentq
+
+    others = means < 0
+    room = means**2 / 2
+    most = room[others].min()
+    if not 1e-290 < most / variances.max() < 1e290:
+        raise InputError(_TOO_EXTREME)
+
+    def left(share: float) -> Floats:
+        return np.where(others, room / most - share, share)
+
+    def slope(share: float) -> float:
+        return float((np.where(others, variances, -variances) / left(share) ** 2).sum())
+
+    ends = 1e-15, 1 - 1e-15
+    share = ends[slope(ends[1]) < 0]
+    if slope(ends[0]) < 0 < slope(ends[1]):
+        share = brentq(slope, *ends, xtol=1e-18)
+    pulls = variances / left(share) / most
+    return float(pulls.sum()), pulls / pulls.sum()
 
 
 class _CuttingPlanes:

@@ -90,6 +90,8 @@ class GraphEnvironment:
         sigmas = _sigmas(sigma, len(means), family)
         sigma = max(sigmas)
         checked_means = check_means(means, family, sigma)
+        if (offset or stretch) and changes not in (None, "switching"):
+            raise InputError("`changes` sets the means, so `offset` and `stretch` can't move them.")
         if offset or stretch:
             if instance_rng is None:
                 raise InputError("`offset` and `stretch` need the class to pass on `instance_rng`.")
@@ -118,6 +120,7 @@ class GraphEnvironment:
 
         self.own_sigmas: Floats | None = None
         self.schedule: Schedule | None = None
+        self._sigma = tuple(sigmas) if min(sigmas) < sigma else sigma
         if min(sigmas) < sigma:
             self.own_sigmas = np.array(sigmas)[self._order]
             self.problem = self.problem.with_facts(sigmas=self.own_sigmas)
@@ -135,6 +138,8 @@ class GraphEnvironment:
         self.gap = 0.0
         self.means = self.means.copy()
         self.schedule = Schedule(changes, period, self.means, self._order, family, self.rng)
+        self.means[:] = self.schedule.table[0]
+        self.best_mean = float(self.means.max())
         if "setting_title" in vars(self):
             self.setting_title += f", {changes if isinstance(changes, str) else 'changing'} means"
 
@@ -259,15 +264,13 @@ class GraphEnvironment:
         _, matrix, means = self._unshuffled
         limits.require(len(means), self._most_solved, "vertices for a characteristic time")
         graph = matrix.tobytes() if matrix is not None and self.solves_matrix else None
-        time, allocation = _solved(graph, means.tobytes(), self.problem.family, self.sigma)
+        time, allocation = _solved(graph, means.tobytes(), self.problem.family, self._sigma)
         return time, allocation[self._order]
 
     def _without_time(self) -> str | None:
         """Why T* is not that of the graph and the means."""
         if self.schedule is not None:
             return "the means change"
-        if self.own_sigmas is not None:
-            return "sigma differs by arm"
         return self.lacks.get("characteristic_time") or self.lacks.get("unique_best")
 
     def describe(self, horizon: int, delta: float) -> dict[str, Any]:
@@ -275,6 +278,8 @@ class GraphEnvironment:
         facts: dict[str, Any] = {"family": self.problem.family, "setting": self.problem.setting}
         if not self._plain:
             facts["edges"] = len(self.edges.targets)
+        if self.schedule is not None and not self.schedule.shuffles:
+            facts["means_by_phase"] = self.schedule.table.tolist()
         if reason := self._without_time():
             return facts | {"no_characteristic_time": reason}
 
@@ -375,7 +380,7 @@ def _self_loops(size: int) -> tuple[SparseGraph, Floats | None]:
 
 @functools.lru_cache(maxsize=256)
 def _solved(
-    graph: bytes | None, means: bytes, family: FamilyName, sigma: float
+    graph: bytes | None, means: bytes, family: FamilyName, sigma: float | tuple[float, ...]
 ) -> tuple[float, Floats]:
     vector = np.frombuffer(means)
     matrix = None if graph is None else np.frombuffer(graph).reshape(len(vector), -1)

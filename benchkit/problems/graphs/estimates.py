@@ -32,14 +32,20 @@ class Estimates:
 
     `unseen` is the number of arms with no observation, whose means stand at 0. `best` is the first
     of the highest means, so it can be trusted only once `unseen` is 0. With `rng`, "first" is in a
-    random order of the arms, drawn once.
+    random order of the arms, drawn once. With `own_sigmas`, `weight` allows for each arm's sigma
+    where the problem has `sigmas`. Otherwise all are taken to have the largest.
     """
 
-    def __init__(self, problem: Problem, rng: np.random.Generator | None = None) -> None:
+    def __init__(
+        self, problem: Problem, rng: np.random.Generator | None = None, own_sigmas: bool = False
+    ) -> None:
         size = tabulated(problem.n_arms)
         self.family, sigma = family_of(problem)
         self.sigma: float = vars(problem).get("_tail_sigma", sigma)  # which stopping rests on
         self.tie_seed = problem.tie_seed
+        self.precisions: Floats | None = None
+        if own_sigmas and "sigmas" in vars(problem):
+            self.precisions = (self.sigma / np.asarray(problem.sigmas, float)) ** 2
 
         self.counts = np.zeros(size)
         self.totals = np.zeros(size)
@@ -112,12 +118,19 @@ class Estimates:
         self.best = best
         self._ceiling = second
 
+    def precision(self, u: int) -> float:
+        """How many observations with the noise `sigma` tell as much as one of u's."""
+        return 1.0 if self.precisions is None else float(self.precisions[u])
+
+    def weight(self, u: int) -> float:
+        """The same for all of u's observations."""
+        return float(self.counts[u] * self.precision(u))
+
     def glr(self, u: int) -> float:
         """The evidence that the best arm so far beats u."""
         a = self.best
-        return glr(
-            self.family, self.counts[a], self.means[a], self.counts[u], self.means[u], self.sigma
-        )
+        means = self.means
+        return glr(self.family, self.weight(a), means[a], self.weight(u), means[u], self.sigma)
 
     def has_unique_best(self) -> bool:
         """Whether every arm has been seen, and one leads."""

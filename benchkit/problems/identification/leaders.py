@@ -72,15 +72,14 @@ class Leaders:
     def statistic(self) -> float:
         """The GLR evidence that the watched outsider is not more than epsilon above its leader."""
         estimates = self.estimates
-        counts = estimates.counts
         means = estimates.means
         a = self.arms[self.inside]
         u = self.arms[self.outside]
         return glr_within(
             estimates.family,
-            counts[a],
+            estimates.weight(a),
             means[a],
-            counts[u],
+            estimates.weight(u),
             means[u],
             estimates.sigma,
             self.epsilon,

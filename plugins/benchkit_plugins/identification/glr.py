@@ -3,7 +3,7 @@
 import functools
 import math
 from types import MappingProxyType
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from annotated_types import Interval
@@ -74,10 +74,12 @@ class Glr:
     The first two are proven by Kaufmann and Koolen (2021), the first for Gaussian rewards only.
     `delta` is the promised error rate, and a run is cut off at `max_rounds`. Tied best arms are
     refused. For the best `top` = m arms, each of the m leaders is tested against each other arm,
-    with m (K - m) in place of K - 1. The rule `evidence` is proven too, and stops sooner.
+    with m (K - m) in place of K - 1. Where each arm has its own sigma, d uses that. The rule
+    `evidence` is proven too, and stops sooner.
     """
 
-    revision = 2
+    revision = 3
+    former_defaults: ClassVar = {2: {}}  # only a sigma for each arm gives other numbers
     paper = "Garivier and Kaufmann (2016), Optimal Best Arm Identification with Fixed Confidence"
     needs: tuple[str, ...] = ("problem.family",)
     separates = True
@@ -95,7 +97,7 @@ class Glr:
     ) -> None:
         self.question = question_of(problem.n_arms, top, None, 0.0)
         self.samples = samples_of(problem)
-        self.estimates = Estimates(problem)
+        self.estimates = Estimates(problem, own_sigmas=True)
         self.leaders = Leaders(
             self.estimates, top or 1, 0.0, np.random.default_rng([problem.tie_seed, 1])
         )

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from benchkit import InputError
+from benchkit.problems import characteristic_time
 from helpers import environment, play, run
 
 CLEAN = "id,bad,fair,good\na,1,1,2\nb,6,4,0\nc,0,5,0\n"
@@ -76,5 +77,31 @@ def test_sigma_may_differ_by_arm():
     assert built.problem.sigma == 3
     for arm, mean in enumerate(built.means):
         assert rewards[arms == arm].std() == pytest.approx(3 if mean else 0.1, rel=0.05)
-    notes = run(world, ["uniform"], "evidence", ["normalized-stopping-time", "error"]).notes
-    assert "sigma differs by arm" in notes[0]
+
+
+UNEQUAL = "bandit[means=[1,0.8,0.5,-1],sigma=[0.1,0.1,0.1,1]]"
+
+
+@pytest.mark.parametrize("rule", ["evidence", "glr", "evidence[top=2]", "evidence[above=0.9]"])
+def test_a_rule_uses_each_arms_own_sigma(rule):
+    summary = run(UNEQUAL, ["uniform"], rule, runs=50, interpret=True).summary.set_index("metric")
+    assert summary["mean"]["stopping-time"] < 120  # with the largest sigma, thousands
+    assert summary["mean"]["error"] <= 0.05
+
+
+@pytest.mark.slow
+def test_own_sigmas_keep_the_promise():
+    world = "bandit[means=[0.1,0,0],sigma=[0.05,1,0.2]]"
+    summary = run(world, ["uniform"], "evidence[delta=0.3]", ["error"], runs=500).summary
+    assert summary["mean"][0] <= 0.3
+
+
+def test_the_characteristic_time_uses_each_arms_own_sigma():
+    # For two arms it is 2 (sigma_1 + sigma_2)^2 / gap^2, with pulls in proportion to the sigmas.
+    time, allocation = environment("bandit[means=[0,1],sigma=[0.1,3]]").characteristic_time()
+    assert (time, *allocation) == pytest.approx((2 * 3.1**2, 0.1 / 3.1, 3 / 3.1), rel=1e-3)
+    plain, as_graph = (
+        characteristic_time(graph, [1, 0.8, 0.5, -1], sigma=[0.1, 0.1, 0.1, 1])[0]
+        for graph in (None, np.eye(4))
+    )
+    assert plain == pytest.approx(as_graph, rel=1e-5)

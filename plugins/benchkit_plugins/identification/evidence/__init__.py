@@ -1,7 +1,7 @@
 """The stopping rule that tests the arms with mixture martingales."""
 
 from types import MappingProxyType
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from annotated_types import Interval
@@ -41,13 +41,16 @@ class Evidence:
 
     Whatever the policy, the answer is then wrong by more than `epsilon` with probability at most
     `delta`. Means that tie need a positive epsilon. A run is cut off at `max_rounds`. It runs on
-    any problem that has a family, and bounded rewards get the Bernoulli bets.
+    any problem that has a family, and bounded rewards get the Bernoulli bets. Where each arm has
+    its own sigma, its bets are sized by that.
 
     The proven thresholds of `glr` bound such a martingale by the GLR statistic, which loses much.
     Mixtures of this kind are standard (Robbins; Kaufmann and Koolen 2021). The findings have the
     bets and the proofs.
     """
 
+    revision = 2
+    former_defaults: ClassVar = {1: {}}  # only a sigma for each arm gives other numbers
     needs: tuple[str, ...] = ("problem.family",)
     metrics = ("stopping-time", "error")
     plot_scales = MappingProxyType({"delta": "log-inverse"})
@@ -77,7 +80,7 @@ class Evidence:
 
         rng = np.random.default_rng([problem.tie_seed, 1])
         self.samples = samples_of(problem)
-        self.estimates = Estimates(problem, rng)
+        self.estimates = Estimates(problem, rng, own_sigmas=True)
         self.test: BestArmTest | TopTest | ThresholdTest
         if above is not None:
             self.test = ThresholdTest(self.estimates, above, delta, epsilon)

@@ -53,8 +53,8 @@ class BestArmTest:
             variance(estimates.family, estimates.means[u], estimates.sigma),
         )
         gap = estimates.means[a] - estimates.means[u]
-        count = estimates.counts[a] + estimates.counts[u]
-        squares = estimates.counts[a] * estimates.counts[u] * gap * gap
+        count = estimates.weight(a) + estimates.weight(u)
+        squares = estimates.weight(a) * estimates.weight(u) * gap * gap
         return bool(squares < 2.0 * spread * count * level)
 
     def _statistic(self, u: int) -> float:
@@ -67,9 +67,9 @@ class BestArmTest:
             return estimates.glr(u)
         return glr_within(
             estimates.family,
-            estimates.counts[a],
+            estimates.weight(a),
             estimates.means[a],
-            estimates.counts[u],
+            estimates.weight(u),
             estimates.means[u],
             estimates.sigma,
             self.epsilon,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from benchkit import compiled
-from benchkit.problems import Family, Floats
+from benchkit.problems import Estimates, Family, Floats
 
 _NEGLIGIBLE = 40.0  # a term this far below the largest is lost to rounding
 
@@ -46,6 +46,13 @@ class Mixture:
         else:
             self.bets = side * steps * (2.0 if family == Family.BERNOULLI else 1.0)
             self.costs = np.expm1(self.bets)
+
+    def of_arm(self, estimates: Estimates, u: int, point: float) -> tuple[float, float]:
+        """`log_wealth` of an arm's observations. One with less noise is rescaled to have sigma."""
+        scale = math.sqrt(estimates.precision(u))
+        total = scale * estimates.totals[u]
+        height, slope = self.log_wealth(estimates.counts[u], total, scale * point)
+        return height, scale * slope
 
     def log_wealth(self, count: float, total: float, point: float) -> tuple[float, float]:
         """ln E and its slope, at the point x, or -1 / x for exponential rewards."""

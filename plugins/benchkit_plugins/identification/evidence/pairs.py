@@ -111,10 +111,11 @@ class PairEvidence:
 
     def _start(self, estimates: Estimates, a: int, u: int) -> tuple[float, float]:
         """The point that minimises the GLR statistic, and twice Newton's step for a unit slope."""
-        counts = estimates.counts
+        of_a = estimates.weight(a)
+        of_u = estimates.weight(u)
         means = estimates.means
-        x = meeting_point(self.family, counts[a], means[a], counts[u], means[u], self.epsilon)
-        count = counts[a] + counts[u]
+        x = meeting_point(self.family, of_a, means[a], of_u, means[u], self.epsilon)
+        count = of_a + of_u
         if self.family == Family.EXPONENTIAL:
             return -1.0 / x, 2.0 / (count * x * x)
 
@@ -133,6 +134,6 @@ class PairEvidence:
             shifted = point + self.epsilon
             stretch = 1.0
 
-        up, up_slope = self.up.log_wealth(estimates.counts[a], estimates.totals[a], point)
-        down, down_slope = self.down.log_wealth(estimates.counts[u], estimates.totals[u], shifted)
+        up, up_slope = self.up.of_arm(estimates, a, point)
+        down, down_slope = self.down.of_arm(estimates, u, shifted)
         return up + down, up_slope + stretch * down_slope

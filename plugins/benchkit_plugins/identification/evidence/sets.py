@@ -121,7 +121,7 @@ class ThresholdTest:
         if side * (estimates.means[u] - point) <= 0.0:
             return 0.0
         distance = divergence(estimates.family, estimates.means[u], point, estimates.sigma)
-        return float(estimates.counts[u] * distance)
+        return float(estimates.weight(u) * distance)
 
     def _log_wealth(self, u: int, side: int) -> float:
         if self._is_beyond_the_family(side):
@@ -134,7 +134,7 @@ class ThresholdTest:
         if estimates.family == Family.EXPONENTIAL:
             point = -1.0 / point
         mixture = self.up if side > 0 else self.down
-        return mixture.log_wealth(estimates.counts[u], estimates.totals[u], point)[0]
+        return mixture.of_arm(estimates, u, point)[0]
 
     def answer(self) -> Ints:
         """Those shown to be above. In a run that was cut off, those whose means are."""
