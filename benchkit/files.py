@@ -1,6 +1,8 @@
 """Reading and writing users' files."""
 
+import ctypes
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +11,8 @@ from benchkit import limits
 from benchkit.errors import InputError
 
 DEFAULT_STORE = Path(".benchkit/results.sqlite")
+
+_RENAME_EXCHANGE = 2
 
 
 def cache_folder() -> Path:
@@ -54,3 +58,19 @@ def write_whole(path: Path, content: bytes) -> None:
     with writing(path):
         unfinished.write_bytes(content)
         unfinished.replace(path)
+
+
+def exchange(first: Path, second: Path) -> None:
+    """Swaps two folders. On Linux that is one step, which nothing can interrupt."""
+    if sys.platform == "linux" and (swap := getattr(ctypes.CDLL(None), "renameat2", None)):
+        here = -100  # AT_FDCWD
+        if swap(here, bytes(first), here, bytes(second), _RENAME_EXCHANGE) == 0:
+            return
+
+    aside = second.with_name(f".{second.name}.{os.getpid()}")
+    try:
+        second.rename(aside)
+        first.rename(second)
+    finally:
+        if aside.exists():
+            aside.rename(first if second.exists() else second)

@@ -1,7 +1,6 @@
 """`benchkit submit` and `benchkit accept`."""
 
 import shlex
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -108,6 +107,7 @@ def accept(
     from benchkit.running.execution import Executor
     from benchkit.tracks import accepting
     from benchkit.tracks.board import Board
+    from benchkit.tracks.submission import remove_copied
 
     opened = Board.open(board)
     waiting = opened.waiting()
@@ -130,7 +130,8 @@ def accept(
 
             _print_accepted(accepted, opened)
             if not folder.is_symlink() and folder.resolve() in map(Path.resolve, waiting):
-                shutil.rmtree(folder)  # the entry's folder has its files now
+                for path in remove_copied(folder):
+                    warn(f"{path} is no part of the entry, and was left where it is.")
     raise typer.Exit(status)
 
 

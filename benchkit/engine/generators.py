@@ -1,9 +1,12 @@
-"""Seeding the global generators, for components that wrap a library which draws from them."""
+"""Seeding the global generators for a run, and noticing new generators that have no seed."""
 
 import random
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import FrameType
+from typing import Any
 
 import numpy as np
 
@@ -43,3 +46,31 @@ def seeded_globals(seeds: Seeds) -> Iterator[None]:
         np.random.seed(small.numpy)
         random.seed(small.python)
         yield
+
+
+@contextmanager
+def unseeded_generators() -> Iterator[list[FrameType]]:
+    """Gathers the caller of each NumPy or Python generator that is made inside with no seed.
+
+    Some are harmless: `RandomState(seed)` makes one, and then seeds it.
+    """
+    callers: list[FrameType] = []
+    numpys: Any = np.random.bit_generator
+    randbits, seed = numpys.randbits, random.Random.seed
+
+    def noted_randbits(count: int) -> Any:
+        callers.append(sys._getframe(1))
+        return randbits(count)
+
+    def noted_seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+        if a is None:
+            callers.append(sys._getframe(2))  # above Random.__init__
+        seed(self, a, version)
+
+    numpys.randbits = noted_randbits
+    random.Random.seed = noted_seed  # type: ignore[method-assign]
+    try:
+        yield callers
+    finally:
+        numpys.randbits = randbits
+        random.Random.seed = seed  # type: ignore[method-assign]

@@ -1,29 +1,36 @@
 """Playing a run of outside code again, to see that it gives the same rounds.
 
-It is played again after other runs, which shows state that outlives a run and draws that have no
-seed. Compiled code is also played as plain Python, which shows where numba and NumPy differ.
+- If the code holds something that it didn't hold at first, runs are played on a fresh copy too.
+- A run that makes a generator with no seed is played again to its end.
+- A cell's first run is played again after other runs, which shows any other cause.
+- Compiled code is also played as plain Python, which shows where numba and NumPy differ.
 """
 
+import contextlib
 import math
 import time
 import warnings
-from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from dataclasses import replace
 from weakref import WeakSet
 
 import numpy as np
 
-from benchkit.engine.cell import Culprit, RunResult
+from benchkit.engine.cell import Cell, Culprit, RunResult
 from benchkit.engine.comparison import Difference, Recording, compare
+from benchkit.engine.generators import unseeded_generators
+from benchkit.engine.loop import Linker
 from benchkit.engine.run import Runner
 from benchkit.loading.component import Component
-from benchkit.loading.fingerprint import fingerprint
+from benchkit.loading.holdings import holdings_of
 from benchkit.protocols import is_compiled, is_trusted
 
-_SECONDS = 0.4  # that a process may spend on each of the two replays of one version of the code
+_SECONDS = 0.4  # that a cell may spend on each kind of replay
 _SHARE = 0.03  # of the runs' time, which is added to that for playing them again
 _SHORTEST_SECONDS = 0.02
 _SPACING = 4  # a cell's first run is played again after 1, 4, 16, ... runs
+_FRESH_PARTS = 8  # so that at least this many runs share the time for fresh copies
+_UNSEEDED_RUNS = 100
 
 KEEPS_STATE = "it changes its class or a global. Create all that changes in __init__, on self."
 NOT_REPEATABLE = (
@@ -31,7 +38,7 @@ NOT_REPEATABLE = (
     "between runs outside self."
 )
 COMPILED_DIFFERS = (
-    "Compiled, .sum() may add in another order: write sums as loops. Or remove "
+    "The manual's page on compiling says where numba and NumPy can differ. Remove "
     "@benchkit.compiled, or add --interpret."
 )
 
@@ -39,12 +46,20 @@ COMPILED_DIFFERS = (
 _KNOWN_TO_KEEP_STATE: WeakSet[type] = WeakSet()
 
 
-@dataclass
 class Allowance:
-    """The seconds that a process may still spend on replays, by the digests of the code."""
+    """Hands out the seconds that a process spends on replays."""
 
-    again: dict[str, float] = field(default_factory=lambda: defaultdict(lambda: _SECONDS))
-    plain: dict[str, float] = field(default_factory=lambda: defaultdict(lambda: _SECONDS))
+    def __init__(self) -> None:
+        self._cells = Counter[str]()
+
+    def seconds_for(self, cell: Cell) -> float:
+        """The nth cell with the same outside code and parameters gets an nth of the time.
+
+        No table reports on tuning's cells, so there the parameters don't count.
+        """
+        key = repr([(e.code.digest, cell.tuning or e.parameters) for e in cell.outsiders])
+        self._cells[key] += 1
+        return _SECONDS / self._cells[key]
 
 
 class Replayer:
@@ -52,14 +67,16 @@ class Replayer:
 
     def __init__(self, runner: Runner, allowance: Allowance) -> None:
         self._runner = runner
-        self._allowance = allowance
-        self._outside = [each for each in runner.cell.components if not each.is_built_in]
-        self._code = " ".join(each.code.digest for each in self._outside)
-        self._states = [_state_of(each) for each in self._outside]
+        self._outside = runner.cell.outsiders
+        self._holdings = [holdings_of(each.code) for each in self._outside]
+        self._seconds = allowance.seconds_for(runner.cell)
+        self._left = {"again": self._seconds, "fresh": self._seconds}
 
         self._first: Recording | None = None
         self._played = 0
         self._due = 1
+        self._unseeded = 0
+        self._has_changed = False
         self._fault: RunResult | None = None
 
     def attempt(self, run: int) -> RunResult:
@@ -71,75 +88,88 @@ class Replayer:
             self._fault = self._fault or _keeps_state(known, "")
         if self._fault is None:
             result = self._play(run)
-            if result.error is None and self._played >= self._due:
-                self._due *= _SPACING
-                self._fault = self._replay()
         return result if self._fault is None else replace(self._fault, run=run)
 
     def _play(self, run: int) -> RunResult:
+        if self._played & (self._played - 1) == 0:  # looking takes time, so ever less often
+            self._has_changed = any(each.changed for each in self._holdings)
+
         recording = Recording()
         began = time.monotonic()
-        result = self._runner.attempt(run, watchers=[] if self._first else [recording])
-        self._allowance.again[self._code] += _SHARE * (time.monotonic() - began)
+        with unseeded_generators() as unseeded:
+            result = self._runner.attempt(run, watchers=[recording])
+        for kind in self._left:
+            self._left[kind] += _SHARE * (time.monotonic() - began)
+        if result.error is not None:
+            return result
 
-        if result.error is None:
-            self._played += 1
-            self._first = self._first or recording.with_result(result)
-        return result
-
-    def _replay(self) -> RunResult | None:
-        assert self._first is not None
+        self._played += 1
+        self._first = self._first or recording
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
-            fault = self._again(self._first)
-            if fault is None and self._played == 1:
-                fault = self._as_plain_python(self._first)
-        return fault
+            self._fault = self._replay(recording.with_result(result), bool(unseeded))
+        return result
 
-    def _again(self, first: Recording) -> RunResult | None:
-        seconds = self._allowance.again[self._code]
-        if seconds > 0 and any(each.kind == "metric" for each in self._outside):
+    def _replay(self, last: Recording, unseeded: bool) -> RunResult | None:
+        assert self._first is not None
+        fault = None
+        if unseeded and self._unseeded < _UNSEEDED_RUNS:
+            self._unseeded += 1
+            fault = self._again(last, math.inf)
+        if self._has_changed and self._left["fresh"] > 0:
+            fault = fault or self._afresh(last)
+
+        if self._played >= self._due:
+            self._due *= _SPACING
+            if (seconds := self._left["again"]) > 0:
+                fault = fault or self._again(self._first, max(seconds, _SHORTEST_SECONDS))
+        return fault or (self._as_plain_python(last) if self._played == 1 else None)
+
+    def _compare(
+        self, kind: str, runner: Runner, recording: Recording, seconds: float, word: str
+    ) -> Difference | None:
+        if any(each.kind == "metric" for each in self._outside):
             seconds = math.inf  # a metric speaks only at the end
-        elif first.result.run == 0 and self._played == 1:
-            seconds = max(seconds, _SHORTEST_SECONDS)
-        if seconds <= 0:
-            return None
-
         began = time.monotonic()
-        difference = compare(self._runner, first, seconds, ("at first", "again"))
-        self._allowance.again[self._code] -= time.monotonic() - began
-        if difference is None:
-            return None
+        difference = compare(runner, recording, seconds, ("at first", word))
+        self._left[kind] -= time.monotonic() - began
+        return difference
 
+    def _again(self, recording: Recording, seconds: float) -> RunResult | None:
+        difference = self._compare("again", self._runner, recording, seconds, "again")
+        return difference and self._blame(recording, difference, "again")
+
+    def _afresh(self, recording: Recording) -> RunResult | None:
+        runner = Runner(self._runner.cell, Linker())  # machine code has the globals frozen in
+        seconds = max(self._seconds / _FRESH_PARTS, _SHORTEST_SECONDS)
+        with contextlib.ExitStack() as stack:
+            for holdings in self._holdings:
+                stack.enter_context(holdings.as_at_first())
+            difference = self._compare("fresh", runner, recording, seconds, "afresh")
+        return difference and self._blame(recording, difference, "on a fresh copy of the class")
+
+    def _blame(self, recording: Recording, difference: Difference, how: str) -> RunResult:
         suspects = _suspects(self._outside, difference)
-        states = zip(self._outside, self._states, strict=True)
-        changed = [each for each, state in states if each in suspects and _state_of(each) != state]
-        seen = f"Run {first.result.run} differs when it is played again, in {difference.text}. "
-        if changed:
+        changed = [each for each in suspects if holdings_of(each.code).changed]
+        seen = f"Run {recording.result.run} differs when it is played {how}, in {difference.text}. "
+        if changed and not self._unseeded:
             _KNOWN_TO_KEEP_STATE.update(each.cls for each in changed)
             return _keeps_state(changed, seen)
-        return _fault(suspects, f"does not repeat from its seed. {seen}{NOT_REPEATABLE}")
+        return fault_of(suspects, f"does not repeat from its seed. {seen}{NOT_REPEATABLE}")
 
     def _as_plain_python(self, first: Recording) -> RunResult | None:
         cell = self._runner.cell
         compiled = [e for e in self._outside if is_compiled(e.cls) and not is_trusted(e.cls)]
-        seconds = self._allowance.plain[self._code]
-        if cell.interpret or not compiled or seconds <= 0:
+        if cell.interpret or not compiled:
             return None
 
-        began = time.monotonic()
         plain = Runner(replace(cell, interpret=True), self._runner.linker)
-        difference = compare(plain, first, seconds, ("compiled", "plain"), interrupt=True)
-        self._allowance.plain[self._code] -= time.monotonic() - began
+        difference = compare(plain, first, self._seconds, ("compiled", "plain"), interrupt=True)
         if difference is None:
             return None
 
         seen = f"differs compiled from its replay as plain Python, in {difference.text}"
-        return _fault(_suspects(compiled, difference), f"{seen}. {COMPILED_DIFFERS}", code=True)
-
-
-def _state_of(component: Component) -> str | None:
-    return fingerprint(component.cls, whole_classes=True)
+        return fault_of(_suspects(compiled, difference), f"{seen}. {COMPILED_DIFFERS}", code=True)
 
 
 def _suspects(components: list[Component], difference: Difference) -> list[Component]:
@@ -147,11 +177,11 @@ def _suspects(components: list[Component], difference: Difference) -> list[Compo
 
 
 def _keeps_state(components: list[Component], seen: str) -> RunResult:
-    return _fault(components, f"keeps state between runs. {seen}Cause: {KEEPS_STATE}", code=True)
+    return fault_of(components, f"keeps state between runs. {seen}Cause: {KEEPS_STATE}", code=True)
 
 
-def _fault(suspects: list[Component], text: str, *, code: bool = False) -> RunResult:
-    """With `code`, the fault is the classes' whatever their parameters."""
+def fault_of(suspects: list[Component], text: str, *, code: bool = False) -> RunResult:
+    """A failure that spoils the suspects' other runs: with `code`, whatever their parameters."""
     names = " or ".join(each.id for each in suspects)
     culprits = tuple(Culprit(each.id, code) for each in suspects)
     return RunResult(0, error=f"{names} {text}", culprits=culprits)

@@ -74,9 +74,10 @@ class Rounds:
     def chunks(self, rule: RuleTraits) -> Iterator[Trace]:
         """Plays until the run is stopped or capped."""
         loop = self._loop
-        while not self.stopped and loop.rounds < rule.last_round:
+        last_round = min(rule.last_round, self._cell.most_rounds)
+        while not self.stopped and loop.rounds < last_round:
             start = loop.rounds
-            length = min(CHUNK, rule.last_round - start)
+            length = min(CHUNK, last_round - start)
             # New arrays, since a metric may keep them.
             gaps = np.zeros(length) if loop.is_changing else None
             chunk = Trace(start, np.empty(length, np.int64), np.zeros(length), gaps)

@@ -1,5 +1,6 @@
 """One run of one cell, from its seeds to the metrics' numbers."""
 
+import zlib
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -39,7 +40,7 @@ class Runner:
         self._progress = Progress()
         self._pace = Pace()
         # No built-in draws from a global generator.
-        self._has_outsiders = not all(each.is_built_in for each in cell.components)
+        self._has_outsiders = bool(cell.outsiders)
 
     def attempt(
         self, run: int, observer: Observer | None = None, watchers: Sequence[Watcher] = ()
@@ -106,6 +107,8 @@ class Runner:
             for means in steady:
                 means.look()
             measuring.update(trace)
+            if self._has_outsiders:
+                result.arms_digest = zlib.crc32(trace.arms.data, result.arms_digest)
 
         result.rounds = loop.rounds
         result.capped = not rounds.stopped and loop.rounds != rule.horizon

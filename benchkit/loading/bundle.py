@@ -27,6 +27,7 @@ from benchkit.loading.libraries import CORE, top_of
 # Each is called with a module's source, and the module is executed inside the context it returns.
 IMPORT_CONTEXTS: list[Callable[[bytes], contextlib.AbstractContextManager[object]]] = []
 
+_PRIVATE = "_benchkit_"
 _PATH_CHANGES = ("sys.path.append", "sys.path.insert")
 
 
@@ -87,7 +88,7 @@ class Bundle(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def package(self) -> str:
         """The private package's name. It covers the path too, since code may read `__file__`."""
         place = self.modules[self.main].path
-        return "_benchkit_" + sources.hash_files([(place, self.digest().encode())])[:12]
+        return _PRIVATE + sources.hash_files([(place, self.digest().encode())])[:12]
 
     def late_path_change(self) -> str | None:
         """Where a function adds to sys.path, if one does."""
@@ -162,3 +163,9 @@ def _file_of(module: str, folder: Path) -> Path | None:
     stem = folder.joinpath(*module.split("."))
     candidates = stem / "__init__.py", stem.parent / f"{stem.name}.py"
     return next((path for path in candidates if path.is_file()), None)
+
+
+def forget_imports() -> None:
+    """Users' files are imported anew after this, since what they read as they load may differ."""
+    for name in [name for name in sys.modules if name.startswith(_PRIVATE)]:
+        del sys.modules[name]

@@ -10,6 +10,7 @@ import numpy as np
 from benchkit.loading import patience, shipping
 from benchkit.loading.code import Code
 from benchkit.loading.data import DataFile
+from benchkit.loading.holdings import holdings_of
 from benchkit.loading.libraries import DISTRIBUTION, top_of
 from benchkit.loading.parameters import INSTANCE_SEED, holds_instances
 
@@ -46,6 +47,8 @@ class Component:
 
         With `original_files` it is given the user's files, and not copies of them.
         """
+        if not self.is_built_in:
+            holdings_of(self.code)  # which notes them before __init__ can change them
         parameters = _fresh(self.parameters, original_files)
         if INSTANCE_SEED in parameters and holds_instances(self.cls):
             arguments = np.random.default_rng(parameters.pop(INSTANCE_SEED)), *arguments[1:]

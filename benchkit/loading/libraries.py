@@ -14,6 +14,7 @@ from typing import Any
 
 CORE = "benchkit"
 DISTRIBUTION = "benchkit-bandits"
+OURS = (CORE, "benchkit_plugins", "benchkit_suites")  # the distribution's packages
 ENTRY_POINT_GROUP = "benchkit"
 _KNOWN_TO_NUMBA = ("numpy", "numba", "scipy")
 _SITE_FOLDER_NAMES = ("site-packages", "dist-packages")

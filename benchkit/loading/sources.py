@@ -29,6 +29,7 @@ _CORE_FOLDER = Path(__file__).parent.parent
 _KEYED_MODULES = ("protocols.py", "contract.py", "questions.py", "files.py")
 _KEYED_FOLDERS = ("loading", "engine", "problems")
 _IMPORT_FUNCTIONS = ("import_module", "__import__")
+_AS_A_SCRIPT = ("__name__ == '__main__'", "'__main__' == __name__")
 _CLOCK_SKEW_SECONDS = 60
 
 
@@ -69,8 +70,12 @@ def platform() -> dict[str, str]:
 
 
 def imports_in(source: bytes, package: str) -> Iterator[str]:
-    """Every module that the source may import, with the packages above it."""
+    """Every module that the source may import when it is imported itself, and their packages."""
     tree = ast.parse(source)
+    for statement in tree.body:
+        if isinstance(statement, ast.If) and ast.unparse(statement.test) in _AS_A_SCRIPT:
+            statement.body = []
+
     calls_import = any(name.encode() in source for name in _IMPORT_FUNCTIONS)
     for node in ast.walk(tree) if calls_import else _statements(tree):
         if isinstance(node, (ast.Import, ast.ImportFrom, ast.Call)):

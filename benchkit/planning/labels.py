@@ -20,6 +20,8 @@ def shown(value: Any) -> Any:
         value = value.value
     if value is None or isinstance(value, int | float | str):
         return value
+    if isinstance(value, list | tuple):
+        value = [each.path.name if isinstance(each, DataFile) else each for each in value]
     return toml_value(value)
 
 
@@ -34,6 +36,8 @@ def default_label(component_id: str, values: Mapping[str, Any]) -> str:
 def _brief(value: Any) -> Any:
     if isinstance(value, DataFile):
         return value.path.name
+    if isinstance(value, list | tuple):
+        return [each.path.name if isinstance(each, DataFile) else each for each in value]
     if not isinstance(value, float):
         return value
     if value.is_integer() and abs(value) < 1e9:

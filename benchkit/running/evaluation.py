@@ -8,6 +8,7 @@ from benchkit.engine.cell import Culprit, RunResult
 from benchkit.engine.generators import callers_globals
 from benchkit.planning.work import Candidate
 from benchkit.running.execution import Executor
+from benchkit.running.staleness import drop_stale_runs
 from benchkit.store.database import Finished, Store
 from benchkit.store.recorder import Recorder
 from benchkit.workers.batches import Job
@@ -49,11 +50,16 @@ def evaluate(
     register([candidate for candidate, _ in wanted], store)
 
     # Two entries with the same numbers share runs.
-    distinct = {(each.record.key, *each.metric_keys): (each, runs) for each, runs in wanted}
+    distinct = {
+        (each.record.key, *each.metric_keys): (each, range(runs) if isinstance(runs, int) else runs)
+        for each, runs in wanted
+    }
+    with callers_globals():
+        drop_stale_runs(list(distinct.values()), store, executor)
+
     reused = 0
     jobs: dict[Job, Candidate] = {}
-    for (key, *metrics), (candidate, which) in distinct.items():
-        runs = range(which) if isinstance(which, int) else which
+    for (key, *metrics), (candidate, runs) in distinct.items():
         missing = runs if force else _missing(store, key, metrics, runs)
         reused += len(runs) - len(missing)
         if missing:

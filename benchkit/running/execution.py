@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from benchkit import limits
 from benchkit.errors import InputError, located
-from benchkit.loading import patience
+from benchkit.loading import bundle, patience
 from benchkit.workers import pool
 from benchkit.workers.batches import Job, Played
 from benchkit.workers.cluster import Cluster
@@ -34,6 +34,7 @@ class Executor:
 
         self._workers: pool.Here | pool.Pool | Cluster | None = None
         self._depth = 0
+        self.found_fresh: set[object] = set()  # the stored cells that this command has checked
 
     @property
     def plays_here(self) -> bool:
@@ -47,6 +48,7 @@ class Executor:
 
     def __enter__(self) -> Self:
         if self._depth == 0:
+            bundle.forget_imports()
             if not self.plays_here and isinstance(workers := self._open(), pool.Pool):
                 workers.start_early()
             if self.timeout is not None:

@@ -66,6 +66,16 @@ class Store(Database):
         with self.transaction(write=True) as connection:
             rows.write(connection, finished, replace)
 
+    def forget(self, cells: Sequence[str]) -> None:
+        """Deletes the runs of these cells."""
+        with self.transaction(write=True) as connection:
+            for table in ("runs", "measures", "curves", "failures"):
+                connection.executemany(f"DELETE FROM {table} WHERE cell = ?", zip(cells))
+
+    def cells(self) -> list[CellRecord]:
+        """The descriptions of all the registered cells."""
+        return [self._parse(CellRecord, text) for (text,) in self.query("SELECT record FROM cells")]
+
     def cell(self, key: str) -> CellRecord:
         """The description of a registered cell."""
         return self._record(CellRecord, "cells", key)

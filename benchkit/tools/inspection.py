@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from benchkit import limits
-from benchkit.contract import EnvironmentTraits
+from benchkit.contract import EnvironmentTraits, is_changing
 from benchkit.engine.assembly import build_environment
 from benchkit.engine.generators import seeded_globals
 from benchkit.engine.seeds import Seeds
@@ -17,6 +17,8 @@ from benchkit.loading.notation import write_spec
 from benchkit.loading.registry import Registry
 from benchkit.loading.resolver import Resolver
 from benchkit.loading.specs import Spec
+
+_CHANGING = "its means change during a run, and any shown here are those that it starts from."
 
 
 class Inspector:
@@ -38,7 +40,8 @@ class Inspector:
 
         self._environment = self._build(self._spec.given)
         self._traits = EnvironmentTraits.of(self._environment)
-        self.caveat = self._traits.caveat
+        self.changing = self._traits.changing
+        self.caveat = _CHANGING if self.changing else self._traits.caveat
 
     def facts(self) -> dict[str, Any]:
         """The number of arms, the best mean, and whatever the environment describes."""
@@ -101,7 +104,9 @@ class Inspector:
     def _facts_of(self, environment: Any) -> dict[str, Any]:
         describe = EnvironmentTraits.of(environment).describe
         with blame(self._found.id):
-            facts = {"arms": environment.problem.n_arms, "best_mean": environment.best_mean}
+            facts = {"arms": environment.problem.n_arms}
+            if not is_changing(environment):
+                facts["best_mean"] = environment.best_mean
             if describe is not None:
                 facts |= describe(self._horizon, self._delta)
         return {name: _plain(value) for name, value in facts.items()}

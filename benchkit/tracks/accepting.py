@@ -14,6 +14,7 @@ import numpy as np
 from benchkit.analysis.cell_results import CellResult, read_cell
 from benchkit.analysis.statistics import binomial_interval
 from benchkit.errors import InputError, located
+from benchkit.files import read_bytes
 from benchkit.loading.registry import Registry
 from benchkit.loading.specs import Spec, read_spec
 from benchkit.planning.work import Candidate, Plan
@@ -32,7 +33,15 @@ from benchkit.tracks.entry import TrackEntry, Verification, packed
 from benchkit.tracks.names import require_own_name, shape_of, slug_of
 from benchkit.tracks.scores import Ratio, Scale
 from benchkit.tracks.standings import too_often_wrong
-from benchkit.tracks.submission import ENTRY_FILE, contents, read_entry, read_files, write_folder
+from benchkit.tracks.submission import (
+    CODE,
+    ENTRY_FILE,
+    contents,
+    other_files,
+    read_entry,
+    read_files,
+    write_folder,
+)
 from benchkit.tracks.submitting import require_rank
 
 LEVEL = 0.001  # of each one-sided test, which is how often it refuses an honest entry
@@ -99,6 +108,10 @@ def accept(
         fresh_score=(fresh_score.value, fresh_score.low, fresh_score.high),
     )
     replaced = place.exists()
+    for path in other_files(place, [STAMP_FILE]):  # such as a licence that the keeper put there
+        name = path.relative_to(place).as_posix()
+        if not name.startswith(f"{CODE}/"):
+            kept.setdefault(name, read_bytes(path))
     write_folder(place, kept | {STAMP_FILE: verification.model_dump_json(indent=1).encode()})
     return Accepted(edition, replace(entry, folder=place, verification=verification), replaced)
 

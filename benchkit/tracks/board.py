@@ -88,8 +88,9 @@ class Board:
         return max(wanted, key=lambda each: each.terms.edition)
 
     def waiting(self) -> list[Path]:
-        """The submissions that pull requests have added."""
-        return sorted((self.folder / "submissions").glob("[!.]*/"))
+        """The submissions that pull requests have added. Notes that were left behind are none."""
+        folders = sorted((self.folder / "submissions").glob("[!.]*/"))
+        return [each for each in folders if (each / ENTRY_FILE).exists() or any(each.rglob("*.py"))]
 
     def folder_of(self, terms: Terms) -> Path:
         """Where an edition's entries are."""

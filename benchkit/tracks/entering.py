@@ -180,9 +180,21 @@ def spec_text(
             return {key: written(item) for key, item in value.items()}
         return list(map(written, value)) if isinstance(value, list | tuple) else value
 
-    keys = [*spec.given, *spec.sweep, *(() if tune else spec.tune)]
-    names = [parameters.declared_name(cls, key) for key in keys]
+    tuned = list(parameters.canonical(cls, spec.tune))
+    names = [parameters.declared_name(cls, key) for key in (*spec.given, *spec.sweep)] + tuned
+    if target:  # a default file is somewhere else there
+        names += [name for name, value in component.parameters.items() if _has_file(value)]
+
     values = {name: written(component.parameters[name]) for name in names}
-    if tune and spec.tune:
-        values["tune"] = dict(spec.tune)
+    if tune and tuned:
+        points = [each.component.parameters for each in variant.choices]
+        grid = {name: {repr(each[name]): written(each[name]) for each in points} for name in tuned}
+        values = {name: value for name, value in values.items() if name not in tuned}
+        values["tune"] = {name: list(own.values()) for name, own in grid.items()}
     return write_spec(target or choice.address, values)
+
+
+def _has_file(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return any(map(_has_file, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, DataFile)

@@ -1,15 +1,15 @@
 """A submission's folder: the entry's file, and the code that it names. A board keeps the same."""
 
+import contextlib
 import re
 import shlex
-import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
 
 from benchkit import limits
 from benchkit.errors import InputError
-from benchkit.files import read_bytes, writing
+from benchkit.files import exchange, read_bytes, writing
 from benchkit.loading.data import digest_of
 from benchkit.loading.libraries import DISTRIBUTION
 from benchkit.store.records import EntryRecord
@@ -98,5 +98,40 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
             path.write_bytes(content)
 
         if folder.exists():
-            shutil.move(folder, Path(temporary, "old"))
-        new.rename(folder)
+            exchange(new, folder.resolve())
+        else:
+            new.rename(folder)
+
+
+def other_files(folder: Path, written: Collection[str] = ()) -> list[Path]:
+    """All that the folder holds but its entry's unedited files, and those named in `written`."""
+    own: dict[str, str] = {}
+    with contextlib.suppress(InputError):
+        entry = read_entry(folder)
+        own = {name: digest_of(content) for name, content in contents(entry, {}).items()}
+        own |= entry.record.files
+
+    def is_own(path: Path) -> bool:
+        name = path.relative_to(folder).as_posix()
+        if path.is_symlink() or not path.is_file():
+            return False
+        if name in written or (own and name == ENTRY_FILE) or path.parent.name == "__pycache__":
+            return True
+        return name in own and digest_of(read_bytes(path)) == own[name]
+
+    held = (path for path in sorted(folder.rglob("*")) if path.is_symlink() or not path.is_dir())
+    return [path for path in held if not is_own(path)]
+
+
+def remove_copied(folder: Path) -> list[Path]:
+    """Deletes what a board has taken from a submission's folder. Returns the files left."""
+    others = other_files(folder)
+    for path in sorted(folder.rglob("*"), reverse=True):
+        if path.is_dir() and not path.is_symlink():
+            with contextlib.suppress(OSError):  # unless it holds one of the others
+                path.rmdir()
+        elif path not in others:
+            path.unlink()
+    if not others:
+        folder.rmdir()
+    return others

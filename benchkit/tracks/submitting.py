@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,20 +15,19 @@ from benchkit.files import read_bytes
 from benchkit.loading import sources
 from benchkit.loading.component import DataFile
 from benchkit.loading.data import digest_of
-from benchkit.loading.libraries import DISTRIBUTION, spec_of, top_of
+from benchkit.loading.libraries import DISTRIBUTION, OURS, spec_of, top_of
 from benchkit.loading.specs import Spec
 from benchkit.planning.variants import Variant
 from benchkit.running.execution import Executor
 from benchkit.store.database import Store
-from benchkit.store.records import Credit
+from benchkit.store.records import Credit, EntryRecord
 from benchkit.tracks.edition import Edition
 from benchkit.tracks.entering import Entered, enter, plan_entries, spec_text
 from benchkit.tracks.entry import TrackEntry, packed
 from benchkit.tracks.names import require_own_name
 from benchkit.tracks.standings import standings
-from benchkit.tracks.submission import CODE, ENTRY_FILE, contents, read_entry, write_folder
+from benchkit.tracks.submission import CODE, contents, other_files, write_folder
 
-_OURS = ("benchkit", "benchkit_plugins", "benchkit_suites")
 _SHIM = "submitted.py"  # imports the class of a package that can't be installed from anywhere
 
 
@@ -58,6 +58,7 @@ def submit(
 
     entry = packed(entry, edition.terms, edition.settings)
     record = entry.record
+    _require_no_paths(record)
     text = functools.partial(spec_text, variant, target=code.target, place=code.add_data)
     given = {key: words.strip() for key, words in credit.model_dump().items() if words.strip()}
     changes = {
@@ -69,7 +70,9 @@ def submit(
     }
     files = contents(replace(entry, record=record.model_copy(update=changes)), code.files)
     limits.require(sum(map(len, files.values())), limits.SUBMISSION_BYTES, "bytes in a submission")
+    _require_free(out)  # again, since playing takes time
     write_folder(out, files)
+    say("\n  ".join([f"Packed into {out}:", *sorted(files)]))
     return entered
 
 
@@ -88,16 +91,23 @@ def require_rank(edition: Edition, entry: TrackEntry) -> None:
 
 
 def _require_free(out: Path) -> None:
-    """Only an earlier submission is replaced, and only if nothing else is kept in it."""
-    if not out.exists():
-        return
-    own = set()
-    if (out / ENTRY_FILE).is_file():
-        entry = read_entry(out)
-        own = {*contents(entry, {}), *entry.record.files}
-    held = {path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file()}
-    if out.is_file() or held - own:
-        raise InputError(f"{out} exists, and holds more than a submission. Choose another --out.")
+    """Only an earlier submission is replaced, and only if nothing in it was added or edited."""
+    if others := [out] if out.is_file() else other_files(out):
+        raise InputError(
+            f"{out} exists, and holds more than a submission: {others[0].name} was added or "
+            "edited, and would be lost. Move it, or choose another --out."
+        )
+
+
+def _require_no_paths(record: EntryRecord) -> None:
+    """A path that is given as text is not known to be a file, so it would be published as it is."""
+    for policy in record.grid:
+        for name, value in policy.parameters.items():
+            if re.search(r"""(^|[\[ ])"(~?/|[A-Za-z]:\\)[^"]*[/\\]""", json.dumps(value)):
+                raise InputError(
+                    f"its `{name}` holds a path of this machine, which would be published. "
+                    "Annotate that parameter with pathlib.Path, so that its file is packed instead."
+                )
 
 
 class _Code:
@@ -131,7 +141,7 @@ class _Code:
         for name in sorted(names - self._imported):
             self._imported.add(name)
             top = top_of(name)
-            if top in sys.stdlib_module_names or top in _OURS:
+            if top in sys.stdlib_module_names or top in OURS:
                 continue
             pins = [_pin(distribution(owner)) for owner in self._owners.get(top, [])]
             if pins and all(pins):

@@ -5,6 +5,7 @@ import queue
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from benchkit.engine.cell import RunResult
 from benchkit.workers.batches import Batch, Batches, Job, Played
@@ -30,19 +31,29 @@ class Here:
 
         self._linker = Linker()
         self._allowance = Allowance()
+        self._witness = Worker()  # started only for code that may use sets
 
     def results(self, jobs: Sequence[Job]) -> Played:
         """Each run's result."""
-        from benchkit.engine.replay import Replayer
+        from benchkit.engine.replay import Replayer, fault_of
         from benchkit.engine.run import Runner
+        from benchkit.workers import set_order
 
         for job in jobs:
             replayer = Replayer(Runner(job.cell, self._linker), self._allowance)
+            firsts: list[RunResult] = []
             for run in job.runs:
-                yield job, replayer.attempt(run)
+                result = replayer.attempt(run)
+                firsts += [result] if len(firsts) < set_order.RUNS else []
+                yield job, result
+
+            suspects = set_order.set_users(job.cell)
+            if suspects and set_order.differs_in(self._witness, job.cell, firsts):
+                yield job, replace(fault_of(suspects, set_order.CAUSE, code=True), run=job.runs[0])
 
     def close(self) -> None:
-        """There is no process to end."""
+        """Ends the worker that it may have compared with."""
+        self._witness.close()
 
 
 class Pool:

@@ -32,10 +32,14 @@ _DYING_SECONDS = 1
 
 
 class Worker:
-    """Starts its process on first use, and again after it dies."""
+    """Starts its process on first use, and again after it dies.
 
-    def __init__(self, name: str = "a local worker") -> None:
+    Its strings are hashed with `hash_seed`, so that their sets have one order in every worker.
+    """
+
+    def __init__(self, name: str = "a local worker", hash_seed: int = 0) -> None:
         self.name = name
+        self._hash_seed = hash_seed
         self.closed = False
         self._process: _Process | None = None
         self._lock = threading.Lock()
@@ -93,7 +97,7 @@ class Worker:
 
         with self._lock:
             if self._process is None and not self.closed:
-                self._process = _Process(early)
+                self._process = _Process(early, self._hash_seed)
             return self._process
 
     def _discard(self, process: "_Process") -> None:
@@ -106,7 +110,7 @@ class Worker:
 class _Process:
     """A child with its pipes. It has a session of its own, which keeps Ctrl-C from it."""
 
-    def __init__(self, early: bool) -> None:
+    def __init__(self, early: bool, hash_seed: int) -> None:
         self._scratch = Path(tempfile.gettempdir(), f"benchkit-{uuid.uuid4().hex}")
         self._lifeline: tuple[int, ...] = os.pipe() if sys.platform == "linux" else ()
         try:
@@ -114,6 +118,7 @@ class _Process:
                 [sys.executable, "-c", _PROGRAM, self._scratch, str(early), *sys.path],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
+                env=os.environ | {"PYTHONHASHSEED": str(hash_seed)},
                 pass_fds=self._lifeline[:1],
                 start_new_session=True,
             )

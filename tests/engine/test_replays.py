@@ -1,10 +1,12 @@
 """Runs of outside code must be independent, repeat from their seeds, and match plain Python."""
 
+import runpy
+
 import numpy as np
 import pytest
 
 import benchkit
-from helpers import COINS, run, write_policy
+from helpers import COINS, DATA, cli, run, write_policy
 
 ON_THE_CLASS = {
     "top": "MEANS = [1.0] * 4",
@@ -113,3 +115,88 @@ def test_verify_says_what_it_sampled_and_knows_other_code(tmp_path, command):
     report = command("verify", "--with", policy, "--all", "--jobs", 1, status=1).stdout
     assert "is other code" in report
     assert "MISMATCH" not in report
+
+
+SLIPS = DATA / "slips.py"
+FIVE = 'bandit[family="bernoulli",arms=5]'
+COSTLY = 'bandit[family="bernoulli",means=[0.5,0.5,0.5,0.5],costs=[1,2,3,4]]'
+
+
+def slip(name, environment=FIVE, stopping="horizon[rounds=300]", metrics=None, **options):
+    return run(environment, [f"{SLIPS}:{name}"], stopping, metrics, **{"runs": 20, **options})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize(
+    ("name", "world", "rule"),
+    [
+        ("FirstCosts", COSTLY, "budget[total=300]"),
+        ("InADefault", COSTLY, "budget[total=300]"),
+        ("Memo[sweep={c=[0.05,5]}]", FIVE, "horizon[rounds=300]"),
+        ("Cached[sweep={c=[0.05,5]}]", FIVE, "horizon[rounds=300]"),
+        ("Global[sweep={c=[3,0.01]}]", FIVE, "horizon[rounds=200000]"),
+    ],
+)
+def test_state_that_is_set_once_gives_no_wrong_number(name, world, rule, jobs):
+    results = slip(name, world, rule, jobs=jobs, runs=40)
+    assert results.summary["mean"].isna().all()
+    assert all(
+        "keeps state between runs" in note and ".sum()" not in note for note in results.notes
+    )
+
+
+def test_a_class_from_python_is_compared_with_a_fresh_copy_too():
+    first_costs = runpy.run_path(str(SLIPS))["FirstCosts"]
+    assert "keeps state" in run(COSTLY, [first_costs], "budget[total=300]", runs=20).notes[0]
+
+
+def test_a_model_that_is_built_once_passes():
+    results = run(f"{SLIPS}:Clinic", ["ucb", "uniform"], runs=10, interpret=True)
+    assert results.notes == []
+
+
+@pytest.mark.slow
+def test_each_value_of_a_sweep_is_replayed_as_plain_python(tmp_path):
+    late = SUMS | {"select": "return 0 if t < 3000 * self.arm or TERMS.sum() > 1e16 else 1"}
+    policy = write_policy(tmp_path / "mine.py", compiled=True, **late)
+    results = run(COINS, [policy + "[sweep={arm=[1000,1]}]"], "horizon[rounds=1000000]", runs=1)
+    assert "in round 3000: it pulls arm 1 compiled" in results.notes[-1]
+
+
+def test_unseeded_ties_in_an_answer_fail():
+    world = 'bandit[family="bernoulli",means=[0.6,0.5,0.5,0.4]]'
+    results = slip("Guess", world, "horizon[rounds=12]", ["error"], runs=100)
+    assert "does not repeat from its seed" in results.notes[0]
+    with pytest.raises(AssertionError, match=r"recommend\(\) in slips.py makes an unseeded"):
+        benchkit.check(f"{SLIPS}:Guess", environments=FIVE)
+
+
+@pytest.mark.slow
+def test_the_order_of_a_set_gives_one_number_or_fails(tmp_path, monkeypatch):
+    policy = write_policy(tmp_path / "mine.py", "return int(next(iter(set('01234'))))")
+    words = ["run", "--env", FIVE, "--policy", policy, "--runs", 4, "--no-store"]
+    tables = set()
+    for seed in "12":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        tables.add(cli(*words, "--jobs", 2).stdout)
+    assert len(tables) == 1
+    assert "sorted(" in cli(*words, "--jobs", 1, status=1).stderr
+    with pytest.raises(AssertionError, match="order of a set of strings"):
+        benchkit.check(policy, environments=FIVE)
+
+
+@pytest.mark.parametrize("name", ["Loads", "FromEnvironment", "AtImport"])
+@pytest.mark.parametrize("metric", ["regret", "error"])
+def test_what_a_class_reads_by_itself_is_never_stale(name, metric, tmp_path, monkeypatch):
+    def mean(constant, **options):
+        (tmp_path / "constant.txt").write_text(constant)
+        monkeypatch.setenv("CONSTANT", constant)
+        results = slip(name, FIVE, "horizon[rounds=40]", [metric], **options)
+        return results.summary["mean"][0], results.reused
+
+    first, _ = mean("0.001", store="s.sqlite", runs=60)
+    assert mean("0.001", store="s.sqlite", runs=60) == (first, 60)
+    assert mean("30", store="s.sqlite", runs=30) == mean("30", runs=30)
+    assert mean("30", store="s.sqlite", runs=60) == (mean("30", runs=60)[0], 30)
+    assert mean("30", runs=60)[0] != first

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -86,6 +87,26 @@ def test_an_interruption_leaves_a_whole_site(tmp_path, board, monkeypatch, stage
         site.write_site(Path("site"), [], Store(Path("other.sqlite")))
     assert files_in("site") == (old if stage == "building" else files_in("new"))
     assert not list(tmp_path.glob(".site*"))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux swaps two folders in one step")
+def test_at_no_moment_does_the_folder_hold_pages_of_two_sites(tmp_path, board, monkeypatch):
+    coin_suite("a", [3])
+    write(tmp_path / "site" / "CNAME", "example")
+    board("s.sqlite")
+    old, identity = files_in("site"), Path("site").stat().st_ino
+    coin_suite("b", [4], store="other.sqlite")
+
+    moments = []
+    move = site.folder.shutil.move
+    monkeypatch.setattr(
+        site.folder.shutil, "move", lambda *paths: (moments.append(files_in("site")), move(*paths))
+    )
+    board("other.sqlite")
+    assert moments
+    assert all(each in (old, files_in("site")) for each in moments)
+    assert (Path("site").stat().st_ino, Path("site/CNAME").read_text()) == (identity, "example")
 
 
 @pytest.mark.slow

@@ -256,3 +256,55 @@ def test_where_more_is_better_a_policys_capped_runs_leave_no_lower_end():
     assert row["capped"] > 0
     assert row["ratio_low"] == 0
     assert row["ratio_high"] < math.inf
+
+
+CHANGING = 'bandit[means=[0.3,0.4],family="bernoulli",changes=[[0.9,0.1],[0.2,0.8]],period=50]'
+
+
+@pytest.mark.slow
+def test_where_regret_is_negative_the_verdict_is_the_suites():
+    world = CHANGING.replace("0.2,0.8", "0.1,0.9")
+    options = {"vary": "period=45:55", "stop": "horizon[rounds=200]", "budget": 6e5}
+    found = hardest(env=world, policy="greedy", against="thompson", out="h.toml", **options)
+    (row,) = found.rows()
+    suite = run_suite("h.toml").comparisons.set_index("policy").loc["greedy"]
+    assert row["against"] < 0
+    assert (row["diff"], row["loses"]) == (pytest.approx(suite["diff"]), not suite["tied"])
+    assert row["ratio"] is None
+    assert "a significant loss" in repr(found)
+    assert "0.4" not in " ".join(found.findings[0].words)
+
+
+def test_inspect_prints_only_means_that_are_played(command):
+    means = rows(command("inspect", CHANGING, "--means").stdout)
+    assert sorted(row["mean"] for row in means) == ["0.1", "0.9"]
+    facts = command("inspect", CHANGING).stdout
+    assert "0.8" in facts
+    assert "0.4" not in facts
+
+
+@benchkit.compiled
+class Loses:
+    """Pulls the worse arm for so many rounds, in one run of `rarity`."""
+
+    def __init__(self, problem, rng, *, rounds: int, rarity: int):
+        self.rounds = rounds if rng.random() * rarity < 1 else 0
+
+    def select(self, t):
+        return 0 if t <= self.rounds else 1
+
+    def update(self, arm, feedback):
+        pass
+
+
+@pytest.mark.slow
+def test_a_rival_that_fails_rarely_is_not_taken_to_be_better():
+    steady, rare = ({"id": Loses, "rounds": n, "rarity": n} for n in (1, 200))
+    options = {"stop": "horizon[rounds=200]", "vary": "sigma=1:2", "budget": 1e4, "runs": 100}
+    world = "bandit[means=[0,1],shuffle=false]"
+    found = [
+        hardest(env=world, policy=steady, against=rare, seed=seed, **options) for seed in range(6)
+    ]
+    # The means are equal. Of 100 runs, 61% of samples have no failure, and of 1,000 runs 0.7%.
+    assert sum(each.rows()[0]["loses"] for each in found) <= 1
+    assert max(each.rows()[0]["runs"] for each in found) == 1000

@@ -1,12 +1,14 @@
 """`submit`, `accept` and `new --board`."""
 
 import io
+import itertools
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -16,7 +18,7 @@ import yaml
 
 from benchkit.loading.data import digest_of
 from benchkit.tracks import accepting
-from benchkit.tracks.submission import read_entry
+from benchkit.tracks.submission import read_entry, write_folder
 from boards import forge, new_board, snapshot
 from helpers import cli, install, rows, write, write_policy
 from small_track import standings
@@ -371,3 +373,85 @@ def test_a_new_board_keeps_the_tracks_that_were_chosen(command):
     assert (track["name"], track["edition"]) == ("linear-sem", 1)
     assert "doesn't keep" in command("track", "graph-regret", "--board", "few", status=2).stderr
     assert "is not a board" in command("track", "graph-regret", "--board", ".", status=2).stderr
+
+
+@pytest.mark.slow
+def test_no_file_is_lost_that_benchkit_did_not_copy(submit, board, command):
+    waiting = board / "submissions" / "mine"
+    submit(waiting)
+    for name in "README.txt", "code/helper.py":
+        whole = (waiting / name).read_bytes()
+        (waiting / name).write_bytes(whole + b"# edited")
+        assert "added or edited" in submit(waiting, status=2).stderr
+        (waiting / name).write_bytes(whole)
+
+    own = {"LICENSE": b"MIT", "README.txt": b"Edited", "code/notes.md": b"Notes"}
+    for name, content in own.items():
+        (waiting / name).write_bytes(content)
+    assert "LICENSE is no part" in command("accept", "--board", board, "--jobs", 1).stderr
+    assert snapshot(waiting) == own
+    assert "No submission is waiting" in command("accept", "--board", board).stderr
+
+    (entry,) = (board / "entries" / "coins@1").iterdir()
+    write(entry / "LICENSE", "MIT")
+    submit("again")
+    assert "Replaced" in command("accept", "again", "--board", board, "--jobs", 1).stdout
+    assert (entry / "LICENSE").read_text() == "MIT"
+
+
+@pytest.mark.parametrize("step", [1, 2, 3])
+def test_ctrl_c_while_a_folder_is_replaced_leaves_one_version(monkeypatch, step):
+    """On a system that can't swap two folders in one step."""
+    write_folder(Path("entry"), {"a": b"old"})
+    monkeypatch.setattr(sys, "platform", "darwin")
+    rename, calls = Path.rename, itertools.count(1)
+
+    def interrupted(*paths):
+        rename(*paths)
+        if next(calls) == step:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        write_folder(Path("entry"), {"b": b"new"})
+    assert snapshot("entry") == ({"a": b"old"} if step == 1 else {"b": b"new"})
+
+
+READS = """
+from pathlib import Path
+
+class Reads:
+    def __init__(self, problem, rng, *, first: Path = Path(__file__).with_name("1.txt"),
+                 second: Path | None = None, note: str = ""):
+        self.arm = int(first.read_text()) + int(second.read_text())
+
+    def select(self, t):
+        return self.arm
+
+    def update(self, arm, feedback):
+        pass
+
+if __name__ == "__main__":
+    import private_keys
+"""
+
+
+@pytest.mark.slow
+def test_a_submission_has_its_files_and_no_path_or_module_besides(coins, command, board, tmp_path):
+    write(tmp_path / "private_keys.py", "KEY = 1")
+    zero, one = (write(tmp_path / f"{n}.txt", str(n)) for n in range(2))
+    policy = f"{write(tmp_path / 'reads.py', READS)}:Reads"
+    options = ["submit", coins, "--author", "A", "--out", "mine", "--jobs", 1, "--policy"]
+
+    as_text = f'{policy}[second="{one}",note="{zero}"]'
+    assert "`note` holds a path" in command(*options, as_text, status=2).stderr
+
+    listed = command(*options, f'{policy}[tune={{second=["{zero}","{one}"]}}]').stderr
+    assert all(name in listed for name in snapshot("mine"))
+    assert {Path(name).name for name in snapshot("mine/code")} == {"reads.py", "0.txt", "1.txt"}
+
+    command("accept", "mine", "--board", board, "--jobs", 1)
+    command("leaderboard", "--board", board, "--out", "site")
+    headers = [np.load(path)["header"].tobytes() for path in board.rglob("entry.npz")]
+    published = b"".join([*headers, *snapshot(board / "entries").values()])
+    assert tempfile.gettempdir().encode() not in published

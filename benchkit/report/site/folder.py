@@ -9,11 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchkit.errors import InputError
-from benchkit.files import writing
+from benchkit.files import exchange, write_whole, writing
 
 INVENTORY = ".benchkit-site"  # a line for each file that was written: its digest and its name
-
-_BOTH = ".both-sites"
 
 
 @contextlib.contextmanager
@@ -35,29 +33,59 @@ def replacing(folder: Path) -> Iterator[Path]:
             _refuse_overwriting(folder, names, ours)
             (new / INVENTORY).write_text("".join(f"{_line(new / name)}\n" for name in names))
 
-            # Until the swap has ended, the inventory owns the files of both sites.
-            both = [_line(folder / name) for name in ours] + [_line(new / name) for name in names]
-            (new / _BOTH).write_text("".join(f"{line}\n" for line in both))
             folder.mkdir(exist_ok=True)
-            shutil.move(new / _BOTH, folder / INVENTORY)
+            with _standing_in(new, folder, ours) as hidden:
+                try:
+                    _update(new, hidden, ours)
+                except KeyboardInterrupt:
+                    _update(new, hidden, _written_by_us(hidden) - set(names))
+                    raise
 
-            try:
-                _swap(new, folder, stale=ours - set(names))
-            except KeyboardInterrupt:
-                _swap(new, folder, stale=ours - set(names))
-                raise
+
+@contextlib.contextmanager
+def _standing_in(new: Path, folder: Path, ours: set[str]) -> Iterator[Path]:
+    """Moves the folder aside and gives its new path, while a copy of the new site stands in.
+
+    So a kill leaves one site or the other. The folder itself goes back, since a shell or a server
+    may have it open. One that can't be moved, such as a mount point, is given where it is.
+    """
+
+    def old_pages(parent: str, names: list[str]) -> set[str]:
+        return {*ours, INVENTORY} if Path(parent) == folder else set()
+
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=new.parent) as temporary:
+        aside = Path(temporary, "site")
+        try:
+            if new.parent == folder:
+                raise PermissionError
+            shutil.copytree(folder, aside, symlinks=True, ignore=old_pages, copy_function=os.link)
+            for path in new.iterdir():
+                os.link(path, aside / path.name)
+            exchange(aside, folder)
+        except OSError:
+            aside = folder
+
+        yield aside
+        if aside != folder:
+            exchange(aside, folder)
 
 
-def _swap(new: Path, folder: Path, stale: set[str]) -> None:
-    """File by file, since the folder may hold other things. It can be resumed."""
+def _update(new: Path, folder: Path, ours: set[str]) -> None:
+    """File by file, since the folder may hold other things."""
+    if not (new / INVENTORY).exists():  # it had just ended
+        return
+    pages = [path for path in new.iterdir() if path.name != INVENTORY]
+
+    # Until the end, the inventory owns the files of both sites.
+    both = [_line(folder / name) for name in ours] + list(map(_line, pages))
+    write_whole(folder / INVENTORY, "".join(f"{line}\n" for line in both).encode())
+
     # The front page goes in after the pages that it links to, and then the old ones are removed.
-    for path in sorted(new.iterdir(), key=lambda each: each.name == "index.html"):
-        if path.name != INVENTORY:
-            shutil.move(path, folder / path.name)
-    for name in stale:
-        (folder / name).unlink(missing_ok=True)
-    if (new / INVENTORY).exists():
-        shutil.move(new / INVENTORY, folder / INVENTORY)
+    for path in sorted(pages, key=lambda each: each.name == "index.html"):
+        shutil.move(path, folder / path.name)
+    for name in ours - {path.name for path in pages}:
+        (folder / name).unlink()
+    shutil.move(new / INVENTORY, folder / INVENTORY)
 
 
 def _line(path: Path) -> str:

@@ -1,25 +1,31 @@
 """Checks a component against the contract, on each sort of problem that it can run on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from benchkit.engine.comparison import first_difference
 from benchkit.engine.generators import callers_globals, seeded_globals
 from benchkit.engine.loop import Linker
 from benchkit.engine.replay import COMPILED_DIFFERS, KEEPS_STATE, NOT_REPEATABLE
+from benchkit.engine.run import Runner
 from benchkit.errors import Incompatible, explain
-from benchkit.loading.fingerprint import fingerprint
+from benchkit.loading.holdings import holdings_of
 from benchkit.loading.registry import Registry
 from benchkit.loading.resolver import Resolver
 from benchkit.loading.specs import as_list
 from benchkit.planning.near_misses import ignored_stop
 from benchkit.protocols import is_compiled
-from benchkit.tools.conformance.benches import Bench, benches_for, under_rule
+from benchkit.tools.conformance.benches import ROUNDS, Bench, benches_for, under_rule
 from benchkit.tools.conformance.sampling import sampling_faults
 from benchkit.tools.conformance.trial import Trial, play
+from benchkit.workers import set_order
+from benchkit.workers.worker import Worker
 
 _WRITES = "no writes: it changes the problem or the feedback that it is handed. Work on a .copy()."
+_USE_RNG = "Use the one passed to __init__, or for ties in recommend(), problem.tie_seed."
+_WITNESSES = 3  # processes, each with another order of its sets
 _GLOBAL_NOISE = (
     "paired noise: it draws from the global np.random or random, which policies can draw from "
     "too. Use the generators passed to __init__."
@@ -75,26 +81,30 @@ def examine(
 
     said: set[Line] = set()
     ran = False
-    for bench in benches:
-        try:
-            lines = _examine_on(bench, linker)
-        except Incompatible as reason:
-            yield Line(True, f"skipped  {bench.name}: {reason}")
-            continue
+    with ExitStack() as stack:
+        witnesses = [stack.enter_context(closing(Worker(hash_seed=n))) for n in range(_WITNESSES)]
+        for bench in benches:
+            try:
+                lines = _examine_on(bench, linker, witnesses)
+            except Incompatible as reason:
+                yield Line(True, f"skipped  {bench.name}: {reason}")
+                continue
 
-        ran = True
-        yield from (line for line in lines if line not in said)
-        said.update(lines)
+            ran = True
+            yield from (line for line in lines if line not in said)
+            said.update(lines)
 
     if not ran:
         advice = "Check its `needs`, or name an environment with --env or a rule with --stop."
         yield Line(False, f"FAILED   it can run on none of these problems. {advice}")
 
 
-def _examine_on(bench: Bench, linker: Linker) -> list[Line]:
+def _examine_on(bench: Bench, linker: Linker, witnesses: Sequence[Worker]) -> list[Line]:
     try:
         trials = _play_trials(bench, linker)
         faults = list(_faults(bench, trials))
+        if not faults and _depends_on_set_order(bench, linker, witnesses):
+            faults.append(f"same seed, same trace: it {set_order.CAUSE}")
     except Incompatible:
         raise
     except (Exception, SystemExit) as error:
@@ -109,16 +119,28 @@ def _examine_on(bench: Bench, linker: Linker) -> list[Line]:
 
 
 def _play_trials(bench: Bench, linker: Linker) -> _Trials:
-    cls = bench.tested.cls
-    code = fingerprint(cls, whole_classes=True)
+    holdings = holdings_of(bench.tested.code)
     first = play(bench, 0, linker, interpret=True, watch=True)
-    play(bench, 1, linker, interpret=True)
+    second = play(bench, 1, linker, interpret=True)
     again = play(bench, 0, linker, interpret=True)
-    changed = again.trace != first.trace and fingerprint(cls, whole_classes=True) != code
+
+    changed = False
+    if holdings.changed and not first.unseeded:
+        with holdings.as_at_first():
+            afresh = play(bench, 1, linker, interpret=True)
+        changed = again.trace != first.trace or afresh.trace != second.trace
 
     # Twice, since only the second is timed fairly.
     compiled = [play(bench, 0, linker), play(bench, 0, linker)]
     return _Trials(first, again, compiled, changed)
+
+
+def _depends_on_set_order(bench: Bench, linker: Linker, witnesses: Sequence[Worker]) -> bool:
+    if bench.tested not in set_order.set_users(bench.cell):
+        return False
+    cell = replace(bench.cell, interpret=True, most_rounds=ROUNDS)
+    own = [Runner(cell, linker).attempt(run) for run in range(2)]
+    return any(set_order.differs_in(each, cell, own) for each in witnesses)
 
 
 def _faults(bench: Bench, trials: _Trials) -> Iterator[str]:
@@ -137,6 +159,8 @@ def _faults(bench: Bench, trials: _Trials) -> Iterator[str]:
     elif trials.again.trace != first.trace:
         where = _where(first, trials.again, ("at first", "again"))
         yield f"same seed, same trace: two runs differ {where}. {NOT_REPEATABLE}"
+    elif first.unseeded:
+        yield f"same seed, same trace: {first.unseeded} makes an unseeded generator. {_USE_RNG}"
     elif is_compiled(bench.tested.cls) and differing:
         where = _where(differing[0], first, ("compiled", "plain"))
         yield f"compiled equals interpreted: the traces differ {where}. {COMPILED_DIFFERS}"

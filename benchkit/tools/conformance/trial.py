@@ -4,6 +4,8 @@ import pickle
 import random
 import time
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -11,12 +13,13 @@ import numpy as np
 from benchkit.contract import PolicyTraits, RuleTraits
 from benchkit.engine.assembly import Assembly, Progress, assemble
 from benchkit.engine.cell import Cell, RunResult
-from benchkit.engine.generators import seeded_globals
+from benchkit.engine.generators import seeded_globals, unseeded_generators
 from benchkit.engine.loop import Linker, Loop
 from benchkit.engine.measuring import Measuring
 from benchkit.engine.rounds import Pace, Rounds
 from benchkit.engine.steady_means import SteadyMeans
 from benchkit.errors import InputError
+from benchkit.loading.libraries import is_library
 from benchkit.planning.near_misses import NearMiss, near_misses
 from benchkit.protocols import Feedback, Trace
 from benchkit.questions import BestArm
@@ -27,12 +30,13 @@ _LARGEST_COMPARED = 10**5
 
 @dataclass
 class Trial:
-    """`trace` is everything that a repeat must reproduce."""
+    """`trace` is everything that a repeat must reproduce. `unseeded` says where it can't."""
 
     trace: list[object] = field(default_factory=list)
     rounds: Trace | None = None
     seconds_a_round: float = 0.0
     wrote: bool = False
+    unseeded: str = ""
     drew_globally: bool = False
     near_misses: list[NearMiss] = field(default_factory=list)
 
@@ -43,7 +47,7 @@ def play(
     """With `watch`, it looks for writes to the feedback, which needs `interpret`."""
     trial = Trial()
     cell = replace(bench.cell, interpret=interpret)
-    with seeded_globals(cell.seeds(run)):
+    with seeded_globals(cell.seeds(run)), unseeded_generators() as callers:
         generators = _global_generators()
         assembly = assemble(cell, run)
         facts = _snapshot(assembly.scene.problem)
@@ -64,7 +68,15 @@ def play(
 
         trial.wrote |= _snapshot(assembly.scene.problem) != facts
         trial.drew_globally = _global_generators() != generators
+    trial.unseeded = next(filter(None, map(_users_line, callers)), "")
     return trial
+
+
+def _users_line(caller: FrameType) -> str:
+    """Where the user's own code made a generator. `RandomState` goes on to seed its own."""
+    if is_library(caller.f_globals.get("__name__", "")) or "RandomState" in caller.f_code.co_names:
+        return ""
+    return f"{caller.f_code.co_name}() in {Path(caller.f_code.co_filename).name}"
 
 
 def _play_rounds(cell: Cell, assembly: Assembly, loop: Loop, trial: Trial) -> None:

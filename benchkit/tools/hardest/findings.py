@@ -1,5 +1,6 @@
 """What a search found, as rows, as a table and as a suite's file."""
 
+import functools
 import math
 import shlex
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchkit.analysis.cell_results import CellResult
+from benchkit.analysis.differences import Difference, paired_differences
 from benchkit.errors import InputError
 from benchkit.files import DEFAULT_STORE, writing
 from benchkit.loading.notation import toml_value
@@ -41,12 +43,37 @@ class Finding:
         """The name of the one that was searched on."""
         return self.cells[0].entry.measures[0].name
 
-    @property
-    def ratio(self) -> Ratio | None:
-        """How many times worse than its rival the policy is. A cap hides how bad a run was."""
+    @functools.cached_property
+    def difference(self) -> Difference | None:
+        """The policy's mean less its rival's, as a suite's table has it."""
         if len(self.cells) < 2 or any(cell.summary(self.metric) is None for cell in self.cells):
             return None
         own, rival = (cell.values(self.metric) for cell in self.cells)
+        binary = self.cells[0].measures[self.metric].binary
+        return paired_differences(own[None], rival, 2, binary=binary)[0]
+
+    @property
+    def is_a_loss(self) -> bool:
+        """Whether the policy is significantly worse, even if capped runs had gone on."""
+        if (difference := self.difference) is None:
+            return False
+        if self.found.scale.higher_is_better:
+            return difference.high < 0 and not self.cells[0].is_lower_bound(self.metric)
+        return difference.low > 0 and not self.cells[1].is_lower_bound(self.metric)
+
+    @property
+    def may_be_a_loss(self) -> bool:
+        """Whether the difference or the ratio shows one."""
+        return self.is_a_loss or (self.ratio is not None and self.ratio.low > 1)
+
+    @property
+    def ratio(self) -> Ratio | None:
+        """How many times worse than its rival the policy is. A cap hides how bad a run was."""
+        if self.difference is None:
+            return None
+        own, rival = (cell.values(self.metric) for cell in self.cells)
+        if min(own.mean(), rival.mean()) < 0:
+            return None
         ratio = self.found.scale.score([rival], [own])
         cut_short = [cell.is_lower_bound(self.metric) for cell in self.cells]
         dividend, divisor = reversed(cut_short) if self.found.scale.higher_is_better else cut_short
@@ -124,12 +151,17 @@ def _verdicts(finding: Finding) -> list[str]:
         verdict = "breaks" if _breaks_promise(finding) else "is not shown to break"
         verdicts.append(f"Here {own.entry.name} {verdict} the promise of at most {limit:g}.")
 
-    if ratio := finding.ratio:
-        verdict = "a significant loss" if ratio.low > 1 else "no significant loss"
+    if difference := finding.difference:
+        rival = finding.cells[1]
+        verdict = "a significant loss" if finding.is_a_loss else "no significant loss"
         verdicts.append(
-            f"Its ratio to {finding.cells[1].entry.name} is {times(ratio.value)} "
-            f"{ratio_interval(ratio)}: {verdict}. The ratio divides by no less than "
-            f"{number(finding.found.scale.floor)}."
+            f"Its mean less {rival.entry.name}'s is {number(difference.mean)} "
+            f"[{number(difference.low)}, {number(difference.high)}]: {verdict}."
+        )
+    if ratio := finding.ratio:
+        verdicts.append(
+            f"Its ratio to {rival.entry.name} is {times(ratio.value)} {ratio_interval(ratio)}. "
+            f"The ratio divides by no less than {number(finding.found.scale.floor)}."
         )
     return verdicts
 
@@ -146,6 +178,7 @@ def _row(finding: Finding) -> dict[str, Any]:
     summary = own.summary(finding.metric)
     against = rivals[0].summary(finding.metric) if rivals else None
     typical = [float(values.mean()) for values in finding.found.typical]
+    difference = finding.difference
     ratio = finding.ratio
     return {
         "setting": finding.title,
@@ -161,6 +194,10 @@ def _row(finding: Finding) -> dict[str, Any]:
         "rival": rivals[0].entry.name if rivals else None,
         "typical_against": typical[1] if rivals else None,
         "against": against and against.mean,
+        "diff": difference and difference.mean,
+        "diff_low": difference and difference.low,
+        "diff_high": difference and difference.high,
+        "loses": finding.is_a_loss if difference else None,
         "ratio": ratio and ratio.value,
         "ratio_low": ratio and ratio.low,
         "ratio_high": ratio and ratio.high,

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from annotated_types import Interval
 
 from benchkit.analysis.differences import FEWEST_RUNS
+from benchkit.analysis.statistics import ENOUGH_RUNS
 from benchkit.engine.seeds import Seeds
 from benchkit.errors import InputError, located
 from benchkit.limits import RUNS
@@ -162,7 +163,35 @@ class _Hunter:
         """Plays what was found as a suite, and writes that if a file was asked for."""
         pairs = zip(self.searches, found, strict=True)
         chosen = [replace(case, environment=each.environment) for (case, _, _), each in pairs]
-        planned = self._plan(chosen, [each.runs for each in found])
+        runs = [each.runs for each in found]
+        planned, results = self._measured(chosen, found, runs, store, executor)
+
+        # A rival that fails rarely looks better than it is in a few runs.
+        confirming = [
+            max(count, ENOUGH_RUNS) if finding.may_be_a_loss else count
+            for count, finding in zip(runs, results.findings, strict=True)
+        ]
+        if confirming != runs:
+            first = results.computed
+            planned, results = self._measured(chosen, found, confirming, store, executor)
+            results.reused -= min(first, results.reused)
+            results.computed += first
+
+        if self._request.out:
+            worlds = [(case.environment.text, case.rule.text) for case in chosen]
+            words = planned.work[0].candidates[0].words
+            write_suite(self._request.out, planned, worlds, words[words.index("--metric") + 1])
+        return results
+
+    def _measured(
+        self,
+        chosen: Sequence[Case],
+        found: Sequence[Found],
+        runs: Sequence[int],
+        store: Store,
+        executor: Executor,
+    ) -> tuple[Plan, Hardest]:
+        planned = self._plan(chosen, runs)
         manifest, by_setting, counts = carry_out(
             planned, store, executor, force=self._request.force
         )
@@ -179,12 +208,7 @@ class _Hunter:
             )
             for case, each, cells in zip(chosen, found, by_setting, strict=True)
         ]
-
-        if self._request.out:
-            worlds = [(case.environment.text, case.rule.text) for case in chosen]
-            words = planned.work[0].candidates[0].words
-            write_suite(self._request.out, planned, worlds, words[words.index("--metric") + 1])
-        return results
+        return planned, results
 
     def _in_words(self, environment: Variant, horizon: int | None) -> list[str]:
         spec = environment.spec
@@ -203,7 +227,8 @@ class _Hunter:
             best = sorted(inspector.means(), key=lambda pair: -pair[1])[:_ARMS_SHOWN]
             listed = "; ".join(f"{name}: {number(mean)}" for name, mean in best)
             order = " Each run numbers the arms anew." * is_reshuffled
-            words.append(f"Its best arms, with their means: {listed}.{order}")
+            when = " at the start, before the means change" * inspector.changing
+            words.append(f"Its best arms, with their means{when}: {listed}.{order}")
         return words
 
 

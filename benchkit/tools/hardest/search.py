@@ -204,7 +204,8 @@ class Search:
     def _hardness(self, instance: _Instance) -> float:
         own, *rival = (each.mean() for each in instance.values)
         if rival:
-            return float(self._scale.advantages(rival[0], own))
+            lift = -min(0.0, own, rival[0])  # a ratio of negative means says nothing
+            return float(self._scale.advantages(rival[0] + lift, own + lift))
         return float(-own if self._measure.higher_is_better else own)
 
     def _spend(
