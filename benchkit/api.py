@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from benchkit.analysis.suite_results import read_cells
 from benchkit.engine.generators import callers_globals
+from benchkit.errors import choose
 from benchkit.files import DEFAULT_STORE
 from benchkit.loading.registry import Registry
 from benchkit.loading.specs import as_list, read_spec
@@ -172,6 +173,26 @@ def show_track(
     if store is not None:
         entries += [TrackEntry(each, "local", store=store) for each in store.entries(terms.name)]
     return TrackResults(standings(terms, entries), store.path if store else None, entered)
+
+
+def remove_entry(edition: "Edition", store: Store | None, label: str) -> None:
+    """Takes the local entry that has this label out of the store, with its earlier versions."""
+    from benchkit.tracks.entrants import is_same
+    from benchkit.tracks.entry import TrackEntry
+
+    table = show_track(edition, None, store).table
+    hidden = [*table.field.strays, *(own for own, _ in table.field.twins)]
+    local = {each.record.name: each for each in hidden}
+    local |= {each.name: each.entry for each in table.rows if each.entry.source == "local"}
+    entry = local[choose(label, local, "local entry")]
+    assert store is not None
+
+    versions = [
+        each for each in store.entries(edition.terms.name) if each.edition == entry.record.edition
+    ]
+    store.remove_entries(
+        [e for e in versions if is_same(TrackEntry(e, "local", store=store), entry)]
+    )
 
 
 def play_track(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from benchkit.analysis.columns import counted
-from benchkit.analysis.statistics import Summary, summarise
+from benchkit.analysis.statistics import ALPHA, Summary, summarise
 from benchkit.protocols import Floats
 from benchkit.store.database import CellData, Store
 from benchkit.store.records import ComponentRecord, Entry, Measure, Setting
@@ -70,12 +70,20 @@ class CellResult:
         """The reasons, other than being a yardstick, why it can't be ranked."""
         counts = {"failed": self.failed, "missing": self.missing, "capped": self.capped}
         flags = [counted(count, f"{what} run") for what, count in counts.items() if count]
+        return flags + self.too_often_wrong()
 
-        for name, summary in self._summaries.items():
-            limit = self.measures[name].limit
-            if limit is not None and summary.low is not None and summary.low > limit:
-                flags.append(f"{name} significantly above {limit:.3g}")
-        return flags
+    def too_often_wrong(self, alpha: float = ALPHA) -> list[str]:
+        """A phrase for each metric whose mean is significantly above its limit."""
+        phrases = []
+        for name, measure in self.measures.items():
+            if measure.limit is None or self.skipped:
+                continue
+            values = self.values(name)[~self.data.capped[self.data.done]]  # those promised nothing
+            if len(values) and values.mean() > measure.limit:
+                low = summarise(values, alpha, binary=measure.binary).low
+                if low is not None and low > measure.limit:
+                    phrases.append(f"{name} significantly above {measure.limit:.3g}")
+        return phrases
 
     def notes(self) -> list[str]:
         """What went wrong, or may have, which a reader must know beside the numbers."""

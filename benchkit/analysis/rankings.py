@@ -42,31 +42,43 @@ class Ranking:
     cells: Sequence[CellResult]
 
 
-def rank(cells: Sequence[CellResult], metric: str, barred: frozenset[str] = frozenset()) -> Ranking:
-    """Rank one setting's cells. Those whose names are `barred` are compared but get no rank."""
+def ranks_in(
+    cells: Sequence[CellResult], metric: str, barred: frozenset[str] | None = None
+) -> dict[CellResult, int | None]:
+    """One setting's cells that measured the metric, best first, each with its rank if it has one.
+
+    A track names the entries that are `barred` from a rank. In a suite those are the yardsticks.
+    """
     measured = [cell for cell in cells if not cell.skipped and metric in cell.measures]
-    measure = measured[0].measures[metric]
-
     means = {cell: summary.mean for cell in measured if (summary := cell.summary(metric))}
-    ordered = sorted(means, key=means.__getitem__, reverse=measure.higher_is_better)
-    sound = [cell for cell in ordered if not cell.flags]
-    ranked = [
-        cell for cell in sound if not cell.data.record.yardstick and cell.entry.name not in barred
-    ]
+    higher_first = any(cell.measures[metric].higher_is_better for cell in measured)
+    ordered = sorted(means, key=means.__getitem__, reverse=higher_first)
 
+    def is_barred(cell: CellResult) -> bool:
+        return cell.data.record.yardstick if barred is None else cell.entry.name in barred
+
+    ranked = [cell for cell in ordered if not (cell.flags or is_barred(cell))]
     ranks = dict(zip(ranked, places([means[cell] for cell in ranked]), strict=True))
+    return {cell: ranks.get(cell) for cell in (*ordered, *measured)}
+
+
+def rank(cells: Sequence[CellResult], metric: str, barred: frozenset[str] | None = None) -> Ranking:
+    """`ranks_in`, with each cell compared with the best."""
+    ranks = ranks_in(cells, metric, barred)
+    measure = next(iter(ranks)).measures[metric]
+    means = {cell: summary.mean for cell in ranks if (summary := cell.summary(metric))}
+    sound = [cell for cell in means if not cell.flags]
+
     ratios = {}
     differences = {}
-    if ranked:
-        best = ranked[0]
+    if best := next((cell for cell in ranks if ranks[cell]), None):
         differences = _differences(sound, best, measure)
         if means[best] > 0 and not are_equal(means[best], 0.0):
             ratios = {cell: means[cell] / means[best] for cell in sound}
 
-    without_mean = [cell for cell in measured if cell not in means]
     rows = [
         Row(cell, cell.summary(metric), ranks.get(cell), ratios.get(cell), differences.get(cell))
-        for cell in ordered + without_mean
+        for cell in ranks
     ]
     return Ranking(cells[0].setting, measure, tuple(rows), tuple(cells))
 

@@ -14,7 +14,7 @@ from benchkit.store.records import Outline
 class Statuses(NamedTuple):
     """The names of a track's entries that get no rank, that are provisional, and that are local."""
 
-    barred: frozenset[str] = frozenset()
+    barred: frozenset[str] | None = None
     provisional: frozenset[str] = frozenset()
     local: frozenset[str] | None = None
 

@@ -79,7 +79,7 @@ def submit(
 
 
 def _result(standing: "Standing", track: str) -> str:
-    from benchkit.report.tables.track_tables import ratio_interval, times
+    from benchkit.report.tables.texts import ratio_interval, times
 
     assert standing.score is not None
     score = f"{times(standing.score.value)} {ratio_interval(standing.score)}"

@@ -46,6 +46,10 @@ def track(
     settings: Annotated[
         bool, typer.Option("--settings", help="Show each entry's mean in each setting.")
     ] = False,
+    remove: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL", help="Take one of your own entries out. Repeatable."),
+    ] = None,
     board: BoardOption = None,
     jobs: Jobs = None,
     store: StoreOption = DEFAULT_STORE,
@@ -58,6 +62,13 @@ def track(
 ) -> None:
     """Show a track's standings, and enter policies in it."""
     path = None if no_store else store
+    for label in remove or ():
+        from benchkit.api import find_track, if_any, remove_entry
+
+        with quiet_plugins():
+            remove_entry(find_track(source, board, load_registry())[0], if_any(path), label)
+        warn(f"Removed {label}. Its runs stay in the store.")
+
     if not policy:
         from benchkit.api import find_track, if_any, show_track
 

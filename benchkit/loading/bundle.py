@@ -22,6 +22,7 @@ from typing import Any, NamedTuple, Self
 from benchkit.errors import InputError
 from benchkit.files import read_bytes
 from benchkit.loading import sources
+from benchkit.loading.fingerprint import digest
 from benchkit.loading.libraries import CORE, top_of
 
 # Each is called with a module's source, and the module is executed inside the context it returns.
@@ -81,14 +82,22 @@ class Bundle(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         return Path(self.modules[self.main].path)
 
     def digest(self) -> str:
-        """Covers the modules' names and source, but not where they are."""
+        """Covers the modules' names and code, but not their remarks or where they are."""
+        files = self.modules.items()
+        return sources.hash_files((name, sources.without_remarks(f.source)) for name, f in files)
+
+    def digest_in_0_3(self, name: str) -> str:
+        """The one that release 0.3 stored for this class, if it imported only libraries."""
+        return digest(name, self._exact_digest(), sources.hash_files([]))
+
+    def _exact_digest(self) -> str:
         return sources.hash_files((name, file.source) for name, file in self.modules.items())
 
     @functools.cached_property
     def package(self) -> str:
         """The private package's name. It covers the path too, since code may read `__file__`."""
         place = self.modules[self.main].path
-        return _PRIVATE + sources.hash_files([(place, self.digest().encode())])[:12]
+        return _PRIVATE + sources.hash_files([(place, self._exact_digest().encode())])[:12]
 
     def late_path_change(self) -> str | None:
         """Where a function adds to sys.path, if one does."""

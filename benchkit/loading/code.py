@@ -100,7 +100,7 @@ class Code:
         One that can't be digested gets a random key, so that its runs are never reused.
         """
         key = fingerprint(target, whole_classes=True) or f"unkeyed-{uuid.uuid4().hex}"
-        return cls(target, key)
+        return cls(target, digest(key, sources.sources_of(["benchkit.problems.*"]).digest))
 
     @property
     def bundle(self) -> Bundle | None:

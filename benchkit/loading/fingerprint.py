@@ -24,25 +24,11 @@ from benchkit.loading import bytecode, libraries, sources
 from benchkit.loading.bytecode import (
     attributes_of,
     closure_of,
-    code_objects,
     globals_of,
     members_of,
     operands,
     unwrap,
 )
-
-__all__ = [
-    "attributes_of",
-    "closure_of",
-    "code_objects",
-    "digest",
-    "fingerprint",
-    "globals_of",
-    "members_of",
-    "operands",
-    "own_members",
-    "unwrap",
-]
 
 Names = frozenset[str]
 _NO_NAMES: Names = frozenset()

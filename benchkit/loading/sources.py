@@ -3,6 +3,7 @@
 import ast
 import functools
 import hashlib
+import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -10,31 +11,54 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from benchkit.loading.libraries import CORE, is_library, is_native, spec_of, top_of
+from benchkit.loading.libraries import CORE, is_library, spec_of, top_of
 from benchkit.protocols import IMPORTED_AT
-
-__all__ = [
-    "Sources",
-    "digest_of_core",
-    "engine_digest",
-    "hash_files",
-    "imports_in",
-    "is_native",
-    "keyed_files",
-    "platform",
-    "sources_of",
-]
 
 _CORE_FOLDER = Path(__file__).parent.parent
 _KEYED_MODULES = ("protocols.py", "contract.py", "questions.py", "files.py")
-_KEYED_FOLDERS = ("loading", "engine", "problems")
+_KEYED_FOLDERS = ("loading", "engine")
+_PROBLEMS = f"{CORE}.problems"
 _IMPORT_FUNCTIONS = ("import_module", "__import__")
 _AS_A_SCRIPT = ("__name__ == '__main__'", "'__main__' == __name__")
 _CLOCK_SKEW_SECONDS = 60
 
+# A string, a comment or a bracket.
+_TOKEN = re.compile(
+    rb"""("{3}|'{3})(?:\\.|(?!\1)[^\\])*+\1|(["'])(?:\\.|(?!\2)[^\\\n])*+\2|#[^\n]*|[][(){}]""",
+    re.DOTALL,
+)
+_REST_OF_LINE = re.compile(rb"[ \t]*(#[^\n]*)?(\n|$)")
+
+
+@functools.lru_cache(maxsize=4096)
+def without_remarks(source: bytes) -> bytes:
+    """Python source without its comments, docstrings and empty lines.
+
+    `ast` would take ten times as long, and its output differs between versions of Python.
+    """
+    source = source.replace(b"\r\n", b"\n")
+    depth = 0
+
+    def kept(token: re.Match[bytes]) -> bytes:
+        nonlocal depth
+        text = token[0]
+        depth += (text in b"([{") - (text in b")]}")
+        if not (token[1] or token[2]):
+            return b"" if text.startswith(b"#") else text
+
+        line_start = source.rfind(b"\n", 0, token.start()) + 1
+        starts_line = not source[line_start : token.start()].strip()
+        is_continued = depth or source.endswith(b"\\\n", 0, line_start)
+        if starts_line and not is_continued and _REST_OF_LINE.match(source, token.end()):
+            return b""
+        return text.replace(b"\n", b"\0")  # so that its own empty lines count
+
+    lines = _TOKEN.sub(kept, source).splitlines()
+    return b"\n".join(filter(None, map(bytes.rstrip, lines)))
+
 
 def hash_files(files: Iterable[tuple[str, bytes]]) -> str:
-    """A digest of Python files, given by name and content. Like Python, it ignores line ends."""
+    """A digest of files, given by name and content. Like Python, it ignores line ends."""
     total = hashlib.sha256()
     for name, content in sorted(files):
         total.update(name.encode())
@@ -42,18 +66,12 @@ def hash_files(files: Iterable[tuple[str, bytes]]) -> str:
     return total.hexdigest()[:32]
 
 
-def keyed_files(core: Path) -> list[Path]:
-    """The core's files that a run's numbers can depend on, at any depth."""
-    files = [core / name for name in _KEYED_MODULES]
-    for folder in _KEYED_FOLDERS:
-        files += (core / folder).rglob("*.py")
-    return sorted(files)
-
-
 def digest_of_core(core: Path) -> str:
-    """A digest of the keyed files of the package at `core`."""
+    """A digest of the files under `core` that any run's numbers can depend on."""
+    files = [core / name for name in _KEYED_MODULES]
+    files += [path for folder in _KEYED_FOLDERS for path in (core / folder).rglob("*.py")]
     return hash_files(
-        (path.relative_to(core).as_posix(), path.read_bytes()) for path in keyed_files(core)
+        (path.relative_to(core).as_posix(), without_remarks(path.read_bytes())) for path in files
     )
 
 
@@ -81,6 +99,13 @@ def imports_in(source: bytes, package: str) -> Iterator[str]:
         if isinstance(node, (ast.Import, ast.ImportFrom, ast.Call)):
             for name in _imported_by(node, package):
                 yield from _with_packages(name)
+
+    # Code that holds the module itself can reach any of it.
+    if re.search(
+        rb"(?<!from )benchkit\.problems|from benchkit import (\([^)]*|.*)\bproblems\b",
+        without_remarks(source),
+    ):
+        yield f"{_PROBLEMS}.*"
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
@@ -118,7 +143,7 @@ def _read(path: Path, package: str, modified: float) -> tuple[bytes, frozenset[s
     """A module's content and imports. `modified` is only there to key the cache."""
     content = path.read_bytes()
     try:
-        return content, frozenset(imports_in(content, package))
+        return without_remarks(content), frozenset(_meant_by(imports_in(content, package)))
     except (SyntaxError, ValueError):  # a compiled extension, or a file that won't import
         return content, frozenset()
 
@@ -131,23 +156,43 @@ class Sources(NamedTuple):
     edited: list[str]
 
 
+@functools.cache
+def _building_blocks() -> dict[str, str]:
+    """The module that each name in `benchkit.problems` comes from, both written in full."""
+    tree = ast.parse((_CORE_FOLDER / "problems" / "__init__.py").read_bytes())
+    imports = (node for node in tree.body if isinstance(node, ast.ImportFrom))
+    return {f"{_PROBLEMS}.{each.name}": str(node.module) for node in imports for each in node.names}
+
+
+def _meant_by(names: Iterable[str]) -> set[str]:
+    """The modules to follow. Of the core, that is only what these names reach in `problems`."""
+    blocks = _building_blocks()
+    found = {blocks.get(each, each) for name in names for each in _with_packages(name)}
+    if f"{_PROBLEMS}.*" in found:
+        found.update(blocks.values())
+    return {name for name in found if top_of(name) != CORE or name.startswith(f"{_PROBLEMS}.")}
+
+
 def sources_of(modules: Iterable[str]) -> Sources:
-    """Covers these modules and all that they import, other than libraries and the core."""
+    """Covers these modules and all that they import, other than libraries and the engine."""
     files = {}
     edited = []
-    pending = {name for module in modules for name in _with_packages(module)}
+    pending = _meant_by(modules)
     seen = set(pending)
     while pending:
         name = pending.pop()
-        spec = None if top_of(name) == CORE or is_library(name) else spec_of(name)
+        spec = None if is_library(name) else spec_of(name)
         if spec is None or not (spec.has_location and spec.origin and Path(spec.origin).is_file()):
             continue
 
         path = Path(spec.origin)
         modified = path.stat().st_mtime
         files[name], imported = _read(path, spec.parent or "", modified)
-        if name in sys.modules and IMPORTED_AT < modified <= time.time() + _CLOCK_SKEW_SECONDS:
+        is_recent = IMPORTED_AT < modified <= time.time() + _CLOCK_SKEW_SECONDS
+        if is_recent and name in sys.modules and top_of(name) != CORE:
             edited.append(name)
         pending |= imported - seen
         seen |= imported
-    return Sources(hash_files(files.items()), frozenset(files), edited)
+
+    own = frozenset(name for name in files if top_of(name) != CORE)
+    return Sources(hash_files(files.items()), own, edited)

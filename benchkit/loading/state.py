@@ -117,8 +117,7 @@ class _State:
         read = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
         read |= {f"default {n}": each for n, each in (function.__kwdefaults__ or {}).items()}
         read |= {"defaults": function.__defaults__} | _closure(function)
-        place = function.__code__.co_qualname, function.__code__.co_firstlineno
-        return place, self._members(module, read, names)
+        return function.__code__.co_qualname, self._members(module, read, names)
 
     def _data(self, value: Any, names: frozenset[str]) -> object:
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:

@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import NamedTuple
 
 from benchkit.contract import KINDS, PolicyTraits
-from benchkit.loading.fingerprint import operands
+from benchkit.loading.bytecode import operands
 
 _LIKENESS = 0.8  # one wrong letter in five
 

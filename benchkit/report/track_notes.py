@@ -1,11 +1,6 @@
 """What is said under a track's standings: the caveats, and what an entry lacks."""
 
-import shlex
-from pathlib import Path
-
 from benchkit.analysis.columns import counted
-from benchkit.files import DEFAULT_STORE
-from benchkit.loading.notation import toml_value
 from benchkit.report.run_counts import runs_text
 from benchkit.report.tables.texts import number
 from benchkit.tracks.entry import TrackEntry
@@ -16,7 +11,7 @@ from benchkit.tracks.terms import Terms
 def caveats(table: Standings) -> list[str]:
     """What the settings' environments and stopping rules warn of."""
     titles: dict[str, list[str]] = {}
-    for cell in table.entrants[0].cells:
+    for cell in table.reference.cells:
         for caveat in filter(None, [cell.setting.caveat, cell.setting.environment_caveat]):
             titles.setdefault(caveat, []).append(str(cell.setting.title))
 
@@ -30,9 +25,9 @@ def caveats(table: Standings) -> list[str]:
 def left_out(table: Standings) -> list[str]:
     """The store's entries that have no row."""
     terms = table.terms
-    repeats = [(own.name, name) for own, name in table.twins if own.name != name]
-    lines = [f"{own}: not shown, as it repeats {name}." for own, name in repeats]
-    for stray in table.strays:
+    pairs = [(own.record.name, twin.record.name) for own, twin in table.field.twins]
+    lines = [f"{own}: not shown, as it repeats {name}." for own, name in pairs if own != name]
+    for stray in (each.record for each in table.field.strays):
         where = (
             f"edition {stray.edition}" if stray.edition not in (0, terms.edition) else "other terms"
         )
@@ -51,8 +46,8 @@ def what_is_missing(terms: Terms, standing: Standing) -> str:
         seeds = "on the practice seeds" if terms.practice else "the first"
         text = (
             f"provisional place {standing.place}, from {runs} a setting, {seeds}. So few can miss "
-            "rare, costly runs, and then the score is too high. Its score and vs leader are paired "
-            "with the same runs of the others, so the two may place it differently."
+            "rare, costly runs, and then the score is too high. Its place compares it with the "
+            "other entries on those same runs."
         )
 
     if failing := next((cell for cell in standing.cells if cell.failed), None):
@@ -63,23 +58,14 @@ def what_is_missing(terms: Terms, standing: Standing) -> str:
     return text
 
 
-def command_for(terms: Terms, standing: Standing, store: Path | None = None) -> str:
-    """The command that plays all of an entry's runs."""
-    record = standing.entry.record
-    policy = record.policy
-    if record.labelled and standing.entry.source == "local":
-        label = f"label={toml_value(record.name)}"
-        policy = f"{policy[:-1]},{label}]" if policy.endswith("]") else f"{policy}[{label}]"
-    words = ["benchkit", "track", terms.address, "--policy", policy, "--full"]
-    return shlex.join(words + ["--store", str(store)] * (store not in (None, DEFAULT_STORE)))
-
-
-def remedy(terms: Terms, standing: Standing, store: Path | None) -> list[str]:
+def remedy(terms: Terms, standing: Standing) -> list[str]:
     """The command that would rank an entry, or that repeats its first failure."""
     if failing := next((cell for cell in standing.cells if cell.failed), None):
         run = min(failing.data.failures)
         return [f"Repeat it with: {failing.entry.run_command} --debug-run {run}"]
-    return [f"Rank it with: {command_for(terms, standing, store)}"] * standing.can_be_finished
+    if not standing.can_be_finished:
+        return []
+    return [f"Rank it with: {standing.entry.command(terms.address)}"]
 
 
 def cautions(standing: Standing) -> list[str]:

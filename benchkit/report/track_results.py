@@ -1,9 +1,11 @@
 """A track's results, as Python users get them and as commands print them."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from benchkit.analysis.cell_results import CellResult
 from benchkit.analysis.suite_results import Statuses
 from benchkit.report import track_notes
 from benchkit.report.results import Results
@@ -11,6 +13,7 @@ from benchkit.report.tables import frames, track_tables
 from benchkit.report.tables.documents import Document
 from benchkit.store.records import TRACK_PREFIX, Outline
 from benchkit.tracks.standings import PROVISIONAL, Standing, Standings
+from benchkit.tracks.terms import Terms
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -32,12 +35,13 @@ class TrackResults(Results):
         self.terms = table.terms
         rows = table.rows
         statuses = Statuses(
-            barred=frozenset(each.name for each in rows if each.rank is None),
+            barred=table.barred,
             provisional=frozenset(each.name for each in rows if each.status == PROVISIONAL),
             local=frozenset(each.name for each in rows if each.entry.source == "local"),
         )
-        by_setting = list(zip(*(each.cells for each in table.entrants), strict=True))
-        super().__init__(_outline(table), by_setting, path, statuses)
+        in_order = sorted(rows, key=lambda each: table.field.shown.index(each.entry))
+        by_setting = list(zip(*(each.cells for each in in_order), strict=True))
+        super().__init__(_outline(self.terms, by_setting), by_setting, path, statuses)
 
         keys = {each.record.key for each in entered.entries} if entered else set()
         self._entered = [each for each in rows if keys and each.entry.record.key in keys]
@@ -50,7 +54,8 @@ class TrackResults(Results):
     @functools.cached_property
     def standings(self) -> "DataFrame":
         """The rows that `benchkit track --format csv` prints."""
-        frame = frames.frame_of(self.track_rows(), ("score_at_most", "over_bound"))
+        rows = self.track_rows()
+        frame = frames.frame_of(rows, [key for key in rows[0] if all(e[key] is None for e in rows)])
         return frame.astype({"rank": "Int64", "place": "Int64"})
 
     @functools.cached_property
@@ -73,9 +78,7 @@ class TrackResults(Results):
         lines = track_notes.cautions(standing)
         if standing.entry.source == "local" and standing.rank is None:
             missing = track_notes.what_is_missing(self.terms, standing)
-            lines.insert(
-                0, "\n".join([missing, *track_notes.remedy(self.terms, standing, self.path)])
-            )
+            lines.insert(0, "\n".join([missing, *track_notes.remedy(self.terms, standing)]))
 
         if standing in self._entered and standing.name != standing.entry.record.name:
             policy = standing.cells[0].entry.policy
@@ -92,11 +95,9 @@ class TrackResults(Results):
         return (track_tables.setting_rows if by_setting else track_tables.standing_rows)(self.table)
 
 
-def _outline(table: Standings) -> Outline:
-    terms = table.terms
+def _outline(terms: Terms, by_setting: Sequence[Sequence[CellResult]]) -> Outline:
     settings = []
-    for position, own in enumerate(terms.settings):
-        cells = [each.cells[position] for each in table.entrants]
+    for own, cells in zip(terms.settings, by_setting, strict=True):
         changes = {"entries": [cell.entry for cell in cells], "runs": own.runs}
         settings.append(cells[0].setting.model_copy(update=changes))
 

@@ -1,17 +1,20 @@
-"""The one way to get results: play the runs that a store lacks, and write them to it."""
+"""The one way to get results: reuse the runs that a store has, and play those that it lacks."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from benchkit.engine.cell import Culprit, RunResult
-from benchkit.engine.generators import callers_globals
+import numpy as np
+
+from benchkit.errors import InputError
 from benchkit.planning.work import Candidate
 from benchkit.running.execution import Executor
-from benchkit.running.staleness import drop_stale_runs
-from benchkit.store.database import Finished, Store
-from benchkit.store.recorder import Recorder
-from benchkit.workers.batches import Job
+from benchkit.running.playing import play, register
+from benchkit.running.replaying import Claim, replay
+from benchkit.store.database import Store
+from benchkit.store.records import CellRecord
+
+_COARSE_RUNS = 30  # to play again of a metric with few values, such as `error`
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,6 @@ class Counts:
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(self.reused + other.reused, self.computed + other.computed)
-
-
-def register(candidates: Sequence[Candidate], store: Store) -> None:
-    """Describes the cells in the store, so that a suite can name them before they have runs."""
-    cells = (candidate.record for candidate in candidates)
-    metrics = (metric for candidate in candidates for metric in candidate.metrics)
-    store.register(cells, metrics)
 
 
 def evaluate(
@@ -45,107 +41,64 @@ def evaluate(
     Each comes with how many runs it gets, or which ones. With `force`, stored runs are played
     again. `title` is for the progress bar.
     """
-    if not wanted:
-        return Counts()
-    register([candidate for candidate, _ in wanted], store)
-
     # Two entries with the same numbers share runs.
     distinct = {
         (each.record.key, *each.metric_keys): (each, range(runs) if isinstance(runs, int) else runs)
         for each, runs in wanted
+        if runs
     }
-    with callers_globals():
-        drop_stale_runs(list(distinct.values()), store, executor)
+    asked = list(distinct.values())
+    register([candidate for candidate, _ in asked], store)
+    _drop_stale_runs(asked, store, executor)
 
-    reused = 0
-    jobs: dict[Job, Candidate] = {}
-    for (key, *metrics), (candidate, runs) in distinct.items():
-        missing = runs if force else _missing(store, key, metrics, runs)
-        reused += len(runs) - len(missing)
-        if missing:
-            jobs[Job(candidate.cell, missing)] = candidate
-    if not jobs:
-        return Counts(reused)
-
-    faults: dict[tuple[Job, tuple[Culprit, ...]], RunResult] = {}
-    computed = 0
-    try:
-        with (
-            callers_globals(),
-            Recorder(store, replace=force, eager=executor.plays_here) as recorder,
-            _progress_bar(title, sum(len(job.runs) for job in jobs)) as advance,
-            contextlib.closing(executor.results(list(jobs))) as results,
-        ):
-            keys = {job: (each.record.key, each.metric_keys) for job, each in jobs.items()}
-            for job, result in results:
-                recorder.add(Finished(*keys[job], result))
-                advance()
-                computed += not result.refused
-                if result.culprits:
-                    faults.setdefault((job, result.culprits), result)
-    finally:
-        _fail_spoilt_runs(faults, jobs, store)
-    return Counts(reused, computed)
+    missing = [(each, runs if force else _missing(each, runs, store)) for each, runs in asked]
+    reused = sum(len(runs) for _, runs in asked) - sum(len(runs) for _, runs in missing)
+    return Counts(reused, play(missing, store, executor, title, replace=force))
 
 
-def _fail_spoilt_runs(
-    faults: Mapping[tuple[Job, tuple[Culprit, ...]], RunResult],
-    jobs: Mapping[Job, Candidate],
-    store: Store,
-) -> None:
-    """A replay shows a fault in one run, and the others that its culprits played are no better."""
-    causes: dict[frozenset[str], RunResult] = {}
-    for (job, culprits), fault in faults.items():
-        causes.setdefault(_marks(jobs[job], culprits), fault)
-
-    for job, candidate in jobs.items():
-        for marks, fault in causes.items():
-            if marks <= _marks(candidate):
-                keys = candidate.record.key, candidate.metric_keys
-                failed = [Finished(*keys, replace(fault, run=run)) for run in job.runs]
-                store.add(failed, replace=True)
-                break
-
-
-def _marks(candidate: Candidate, culprits: Sequence[Culprit] = ()) -> frozenset[str]:
-    """The digests of the cell's classes and the keys of its components, or just the culprits'."""
-    cell = candidate.record
-    records = (cell.environment, cell.policy, cell.stopping, *candidate.metrics)
-    marks = set()
-    for component, record in zip(candidate.cell.components, records, strict=True):
-        for any_parameters, mark in ((True, record.code), (False, record.key)):
-            if not culprits or Culprit(component.id, any_parameters) in culprits:
-                marks.add(mark)
-    return frozenset(marks)
-
-
-def _missing(
-    store: Store, key: str, metrics: Sequence[str], wanted: Sequence[int]
-) -> Sequence[int]:
-    if not wanted or not store.has_runs(key):
+def _missing(candidate: Candidate, wanted: Sequence[int], store: Store) -> Sequence[int]:
+    if not store.has_runs(candidate.record.key):
         return wanted
-    done = store.load(key, metrics, max(wanted) + 1).done.tolist()
+    done = store.load(candidate.record.key, candidate.metric_keys, max(wanted) + 1).done.tolist()
     return [run for run in wanted if not done[run]]
 
 
-@contextlib.contextmanager
-def _progress_bar(title: str, total: int) -> Iterator[Callable[[], None]]:
-    """Gives a function to call after each run. The bar shows only on a terminal."""
-    from rich.console import Console
+def _drop_stale_runs(
+    asked: Sequence[tuple[Candidate, Sequence[int]]], store: Store, executor: Executor
+) -> None:
+    """A run's key can't cover what outside code finds by itself, such as a file that it opens.
 
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield lambda: None
-        return
+    So a stored run is played again. If it has changed, so may all that this code played.
+    """
+    claims = []
+    for candidate, runs in asked:
+        keys = candidate.record.key, candidate.metric_keys
+        if candidate.cell.outsiders and repr((store.path, keys)) not in executor.checked:
+            executor.checked.add(repr((store.path, keys)))
+            if sample := _sample(candidate, max(runs) + 1, store):
+                claims.append(Claim(candidate, sample, functools.partial(store.stored_run, *keys)))
 
-    from rich import progress
+    mismatches = replay(claims, executor) if claims else []
+    for error in filter(None, (each.again.error for each in mismatches)):
+        raise InputError(f"a stored run can't be played again, so none is reused: {error}")
+    if stale := {_code_of(each.candidate) for each in mismatches}:
+        spoilt = {_played(each.record) for each, _ in asked if _code_of(each) in stale}
+        store.forget([cell.key for cell in store.cells() if _played(cell) in spoilt])
 
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
-    )
-    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(title, total=total)
-        yield lambda: bar.advance(task)
+
+def _sample(candidate: Candidate, runs: int, store: Store) -> list[int]:
+    if not store.has_runs(candidate.record.key):
+        return []
+    data = store.load(candidate.record.key, candidate.metric_keys, runs)
+    done = np.flatnonzero(data.done)[:_COARSE_RUNS]
+    distinct = max(len(set(values[done])) for values in data.values.values())
+    return list(map(int, done[:1] if distinct > max(2, len(done) // 2) else done))
+
+
+def _code_of(candidate: Candidate) -> tuple[str, ...]:
+    return tuple(each.code.digest for each in candidate.cell.outsiders)
+
+
+def _played(cell: CellRecord) -> tuple[str, ...]:
+    """What a cell plays, on whichever seeds."""
+    return cell.environment.key, cell.policy.key, cell.stopping.key

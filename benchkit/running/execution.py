@@ -34,7 +34,7 @@ class Executor:
 
         self._workers: pool.Here | pool.Pool | Cluster | None = None
         self._depth = 0
-        self.found_fresh: set[object] = set()  # the stored cells that this command has checked
+        self.checked: set[str] = set()  # the stored cells that were seen not to be stale
 
     @property
     def plays_here(self) -> bool:

@@ -15,8 +15,9 @@ from benchkit.planning.plan import plan
 from benchkit.planning.suite import Suite
 from benchkit.planning.work import Plan
 from benchkit.running import own_code
-from benchkit.running.evaluation import Counts, evaluate, register
+from benchkit.running.evaluation import Counts, evaluate
 from benchkit.running.execution import Executor
+from benchkit.running.playing import register
 from benchkit.running.tuning import Tuning, tune
 from benchkit.store.database import Store
 from benchkit.store.records import Manifest

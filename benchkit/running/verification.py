@@ -1,8 +1,9 @@
 """Plays stored runs again, and compares the numbers."""
 
+import functools
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchkit.contract import Traits
@@ -15,12 +16,11 @@ from benchkit.loading import sources
 from benchkit.loading.registry import Registry
 from benchkit.planning.recording import can_repeat
 from benchkit.planning.work import Candidate
-from benchkit.running.evaluation import evaluate
 from benchkit.running.execution import Executor
+from benchkit.running.replaying import Claim, replay
 from benchkit.running.revival import Reviver
-from benchkit.store.database import Store, StoredRun
-from benchkit.store.merge import same_curve, same_value
-from benchkit.store.records import CellRecord, ComponentRecord
+from benchkit.store.database import Store
+from benchkit.store.records import CellRecord
 
 _LIBRARIES = {"numpy": "NumPy", "numba": "numba"}
 
@@ -60,7 +60,7 @@ def verify(
     verdict = Verdict()
     self_stopping = _claims_to_stop_itself(store)
 
-    candidates = {}
+    claims = []
     for key, metric_keys in store.measured_cells().items():
         record = store.cell(key)
         metrics = [store.metric(metric) for metric in metric_keys]
@@ -78,55 +78,31 @@ def verify(
         except (InputError, Incompatible) as reason:
             verdict.unverified.append(f"{_name(record)}: {reason}")
         else:
-            candidates[key] = Candidate(cell, record, metrics)
+            stored = store.measured_runs(key)
+            verdict.stored += len(stored)
+            said = functools.partial(store.stored_run, key, metric_keys)
+            claims.append(Claim(Candidate(cell, record, metrics), sample_of(stored, sample), said))
 
-    stored = {key: store.measured_runs(key) for key in candidates}
-    verdict.stored = sum(map(len, stored.values()))
-    runs = {key: sample_of(stored[key], sample) for key in candidates}
-
-    def stored_run(key: str, run: int) -> StoredRun:
-        return store.stored_run(key, candidates[key].metric_keys, run)
-
-    replay(stored_run, candidates, runs, executor, verdict)
+    judge(claims, executor, verdict)
     return verdict
 
 
-def replay(
-    stored_run: Callable[[str, int], StoredRun],
-    candidates: Mapping[str, Candidate],
-    runs: Mapping[str, Sequence[int]],
-    executor: Executor,
-    verdict: Verdict,
-) -> None:
-    """Plays these runs afresh, and adds their differences to the verdict. All go by one key."""
-    fresh = Store(None)
-    # Backwards, since state that is kept between runs would repeat itself in the first order.
-    wanted = [(candidate, runs[key][::-1]) for key, candidate in candidates.items()]
-    evaluate(wanted[::-1], fresh, executor, title="verifying")
+def judge(claims: Sequence[Claim], executor: Executor, verdict: Verdict) -> None:
+    """Plays the claims' runs afresh, and adds their differences to the verdict."""
+    for candidate, runs, _ in claims:
+        verdict.checked += len(runs)
+        verdict.versions.update(version_changes(candidate.record))
 
-    for key, candidate in candidates.items():
-        record = candidate.record
-        versions = version_changes(record)
-        verdict.versions.update(versions)
-
-        differences = []
-        for run in runs[key]:
-            again = fresh.stored_run(record.key, candidate.metric_keys, run)
-            verdict.checked += 1
-            stored = stored_run(key, run)
-            if record.tuning:  # whose curves aren't kept
-                stored = replace(stored, curves=None)
-            for difference in _differences(stored, again, candidate.metrics):
-                differences.append(f"{_name(record)}, run {run}: {difference}.")
-
+    for candidate, run, _, _, text in replay(claims, executor):
+        name = _name(candidate.record)
         # Other code may well give the same numbers. If not, that proves nothing.
-        revised = _code_changes(candidate)
-        if differences and revised:
-            verdict.unverified.append(f"{_name(record)}: its numbers differ, but {revised[0]}.")
-        elif versions:
-            verdict.other_versions += differences
+        if revised := _code_changes(candidate):
+            line = f"{name}: its numbers differ, but {revised[0]}."
+            verdict.unverified += [] if line in verdict.unverified else [line]
+        elif version_changes(candidate.record):
+            verdict.other_versions.append(f"{name}, run {run}: {text}.")
         else:
-            verdict.mismatches += differences
+            verdict.mismatches.append(f"{name}, run {run}: {text}.")
 
 
 def _code_changes(candidate: Candidate) -> list[str]:
@@ -158,7 +134,7 @@ def _claims_to_stop_itself(store: Store) -> dict[str | None, set[bool]]:
     """For each cell, what the suites and entries that name it say."""
     claims: dict[str | None, set[bool]] = {}
     rows = [row for manifest in store.suites() for row in manifest.entries]
-    rows += [part.row for entry in store.entries() for part in entry.parts + entry.practice]
+    rows += [part.row for entry in store.entries() for part in entry.all_parts]
     for row in rows:
         claims.setdefault(row.cell, set()).add(row.stops_itself)
     return claims
@@ -190,30 +166,3 @@ def version_changes(record: CellRecord) -> list[str]:
         for library, name in _LIBRARIES.items()
         if record.platform.get(library) != here[library]
     ]
-
-
-def _differences(
-    stored: StoredRun, again: StoredRun, metrics: Sequence[ComponentRecord]
-) -> list[str]:
-    if again.error is not None:
-        return [f"it now fails: {again.error}"]
-
-    found = []
-    for metric in metrics:
-        if metric.key not in stored.values:
-            continue
-        old = stored.values[metric.key]
-        new = again.values[metric.key]
-        if not same_value(old, new):
-            found.append(f"{metric.id} is stored as {old!r}, but comes out as {new!r}")
-        elif stored.curves is not None and not _same_curves(stored, again, metric.key):
-            found.append(f"the curve of {metric.id} differs")
-
-    if not found and (stored.rounds, stored.capped) != (again.rounds, again.capped):
-        found.append("its length differs")
-    return found
-
-
-def _same_curves(stored: StoredRun, again: StoredRun, metric: str) -> bool:
-    old, new = ((run.curves or {}).get(metric) for run in (stored, again))
-    return same_curve(old, new) if old and new else old == new

@@ -1,6 +1,8 @@
 """Reading and writing a store."""
 
+import contextlib
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -98,6 +100,24 @@ class Store(Database):
         row = entry.key, entry.track, entry.made, _dump(entry)
         with self.transaction(write=True) as connection:
             connection.execute("REPLACE INTO entries VALUES (?, ?, ?, ?)", row)
+
+    def remove_entries(self, entries: Sequence[EntryRecord]) -> None:
+        """Their runs stay, and are reused if they are entered again."""
+        with self.transaction(write=True) as connection:
+            for key, text in connection.execute("SELECT key, record FROM entries").fetchall():
+                if self._parse(EntryRecord, text) in entries:
+                    connection.execute("DELETE FROM entries WHERE key = ?", (key,))
+
+    def path_from_here(self, file: Path) -> str:
+        """How this store names a file, so that the two can be moved together."""
+        with contextlib.suppress(ValueError):  # on another drive
+            if self.path is not None:
+                return Path(os.path.relpath(file.resolve(), self.path.resolve().parent)).as_posix()
+        return str(file.resolve())
+
+    def file_at(self, path: str) -> Path:
+        """The reverse of `path_from_here`."""
+        return ((self.path.resolve().parent if self.path else Path()) / path).resolve()
 
     def entries(self, track: str | None = None) -> list[EntryRecord]:
         """Those of one track or of all, oldest first."""

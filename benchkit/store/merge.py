@@ -78,6 +78,7 @@ def merge(target: Store, sources: Sequence[Store]) -> int:
             with source.transaction() as theirs:
                 _refuse_conflicts(ours, theirs)
                 _copy(ours, theirs)
+            _copy_entries(target, ours, source)
 
         return _count_runs(ours) - before
 
@@ -93,10 +94,19 @@ def _copy(ours: sqlite3.Connection, theirs: sqlite3.Connection) -> None:
     new_failures = (row for row in failures if row[0] not in played)
     ours.executemany("INSERT OR IGNORE INTO failures VALUES (?, ?, ?, ?)", new_failures)
 
-    for table in ("cells", "metrics", "runs", "measures", "curves", "suites", "entries"):
+    for table in ("cells", "metrics", "runs", "measures", "curves", "suites"):
         rows = theirs.execute(f"SELECT * FROM {table}")
         marks = ", ".join("?" * len(rows.description))
         ours.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", rows)
+
+
+def _copy_entries(target: Store, ours: sqlite3.Connection, source: Store) -> None:
+    """An entry names its file from its store, so it is named anew."""
+    for entry in source.entries():
+        file = entry.file and target.path_from_here(source.file_at(entry.file))
+        moved = entry.model_copy(update={"file": file})
+        row = moved.key, moved.track, moved.made, moved.model_dump_json()
+        ours.execute("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", row)
 
 
 def _refuse_conflicts(ours: sqlite3.Connection, theirs: sqlite3.Connection) -> None:

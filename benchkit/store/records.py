@@ -211,6 +211,8 @@ class EntryRecord(Record):
 
     policy: str
     written: str
+    file: str = ""  # that of a local entry's class, relative to the store's folder
+    files_digest: str = ""  # of that file and those beside it that it imports
     grid: list[ComponentRecord] = []
     chosen: int = 0
     tuning_runs: int = 0
@@ -235,7 +237,17 @@ class EntryRecord(Record):
         return next((part.cell.policy for part in self.parts if part.cell), None)
 
     @property
+    def all_parts(self) -> list[Part]:
+        """Those on the ranked seeds, and then those on the practice seeds."""
+        return self.parts + self.practice
+
+    @property
+    def policy_id(self) -> str:
+        """Its class's id."""
+        return self.parts[0].row.policy
+
+    @property
     def key(self) -> str:
         """The same when it is entered again."""
         rows = [part.row.model_dump(include={"cell", "measures"}) for part in self.parts]
-        return key_of(self.track, self.edition, self.name, rows)
+        return key_of(self.track, self.edition, self.name, rows, self.file, len(self.grid))

@@ -47,6 +47,13 @@ class CellData:
     refused: bool
     mean_curves: dict[str, Floats] = field(default_factory=dict)
 
+    def run(self, metrics: Sequence[str], run: int) -> "StoredRun":
+        """One run, with its values under these keys."""
+        values = dict(
+            zip(metrics, (float(each[run]) for each in self.values.values()), strict=True)
+        )
+        return StoredRun(values, None, int(self.rounds[run]), bool(self.capped[run]), None)
+
 
 @dataclass(frozen=True)
 class StoredRun:

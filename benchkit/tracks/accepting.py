@@ -2,11 +2,13 @@
 
 import datetime
 import hashlib
+import itertools
 import math
 import secrets
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,22 +19,22 @@ from benchkit.errors import InputError, located
 from benchkit.files import read_bytes
 from benchkit.loading.registry import Registry
 from benchkit.loading.specs import Spec, read_spec
-from benchkit.planning.work import Candidate, Plan
+from benchkit.planning.work import Plan
 from benchkit.running.evaluation import evaluate
 from benchkit.running.execution import Executor
+from benchkit.running.replaying import Claim, Mismatch, replay
 from benchkit.running.tuning import Tuning, tune
 from benchkit.running.verification import sample_of, version_changes
-from benchkit.store.database import CellData, Store
-from benchkit.store.merge import same_value
-from benchkit.store.records import Entry, EntryRecord, Part, key_of
+from benchkit.store.database import Store
+from benchkit.store.records import EntryRecord, Measure, Part, key_of
 from benchkit.tracks.board import STAMP_FILE, Board
 from benchkit.tracks.edition import Edition
 from benchkit.tracks.entering import entry_records, plan_entries
-from benchkit.tracks.entrants import Entrant, entrants, have_same_values
+from benchkit.tracks.entrants import twin_of
 from benchkit.tracks.entry import TrackEntry, Verification, packed
 from benchkit.tracks.names import require_own_name, shape_of, slug_of
 from benchkit.tracks.scores import Ratio, Scale
-from benchkit.tracks.standings import too_often_wrong
+from benchkit.tracks.standings import Standing
 from benchkit.tracks.submission import (
     CODE,
     ENTRY_FILE,
@@ -92,8 +94,9 @@ def accept(
         planned, _ = tune(planned, Tuning(planned.runs_of), Store(None), executor)
 
         entry, replayed, differed = _replay(claim, edition, planned, executor, sample)
-        require_rank(edition, entry)
-        own = _entrant(edition, entry)
+        own = require_rank(edition, entry)
+        if twin := twin_of(entry, edition.entries):
+            raise Refused(f"{record.name} repeats the official entry {twin.record.name}.")
         seed, fresh_runs, fresh_score = _play_afresh(own, edition, planned, executor)
 
     kept = contents(entry, files)
@@ -101,7 +104,7 @@ def accept(
         digest=hashlib.sha256(kept[ENTRY_FILE]).hexdigest(),
         date=datetime.date.today().isoformat(),
         replayed=replayed,
-        runs=sum(part.runs for part in _parts(record)),
+        runs=sum(part.runs for part in record.all_parts),
         differed=differed,
         fresh_seed=seed,
         fresh_runs=fresh_runs,
@@ -116,20 +119,16 @@ def accept(
     return Accepted(edition, replace(entry, folder=place, verification=verification), replaced)
 
 
-def _parts(record: EntryRecord) -> list[Part]:
-    return record.parts + record.practice
-
-
 def _require_whole(claim: TrackEntry, edition: Edition) -> None:
     record = claim.record
     if not record.credit.author.strip():
         raise InputError("it names no author.")
 
-    def shape(each: EntryRecord) -> list[tuple[int, int]]:
-        return [(part.runs if part.cell else 0, len(part.row.measures)) for part in _parts(each)]
-
-    strays = entrants(edition.terms, [edition.found[edition.terms.reference], claim]).strays
-    if strays or shape(record) != shape(edition.reference):
+    parts = zip(record.all_parts, edition.reference.all_parts, strict=False)
+    whole = all(
+        own.cell and own.runs and len(own.points) == len(model.points) for own, model in parts
+    )
+    if not (whole and edition.terms.fit(record, edition.reference)):
         raise InputError(f"it doesn't hold every run of {edition.terms.label}, on its terms.")
 
 
@@ -164,68 +163,48 @@ def _replay(
     claim: TrackEntry, edition: Edition, planned: Plan, executor: Executor, sample: int | None
 ) -> tuple[TrackEntry, int, int]:
     """The entry as it is played here, the number of runs that were, and of those that differed."""
-    (record,) = entry_records(edition, planned)
+    store = Store(None)
+    (record,) = entry_records(edition, planned, store)
     if skipped := next((part.row.skipped for part in record.parts if not part.cell), None):
         raise Refused(f"{record.name} doesn't play every setting: it {skipped}")
 
-    parts = _parts(record)
-    ranked = [work.candidates[0] for work in planned.work]
-    cycled = zip(ranked * 2, parts, strict=False)
-    candidates = [each.reseeded(part.cell.seed) for each, part in cycled if part.cell]
-    claimed = [claim.runs[str(part.row.cell)] for part in _parts(claim.record)]
+    ranked = itertools.cycle(work.candidates[0] for work in planned.work)
+    candidates = [next(ranked).reseeded(part.cell.seed) for part in record.all_parts if part.cell]
+    claimed = [claim.runs[str(part.row.cell)] for part in claim.record.all_parts]
 
-    store = Store(None)
     for size in dict.fromkeys([sample, None]):
-        runs = [sample_of(range(len(data.done)), size) for data in claimed]
-        gains = np.concatenate(_compare(candidates, claimed, runs, parts, store, executor))
-        if np.isnan(gains).all():
+        claims = [
+            Claim(own, sample_of(range(len(data.done)), size), partial(data.run, own.metric_keys))
+            for own, data in zip(candidates, claimed, strict=True)
+        ]
+        replayed = sum(len(each.runs) for each in claims)
+        if not (mismatches := replay(claims, executor, store)):
             break
-        _require_rounding(gains, claim.record)
+        _require_rounding(mismatches, replayed, claim.record, record.parts[0].row.measures[0])
 
-    if len(gains) == sum(len(data.done) for data in claimed):
+    if replayed == sum(len(data.done) for data in claimed):
         entry = packed(TrackEntry(record, "board", store=store), edition.terms, edition.settings)
     else:
         entry = _with_claimed_runs(record, claim)
-    return _with_claimed_words(entry, claim.record), len(gains), int(np.isfinite(gains).sum())
+    return _with_claimed_words(entry, claim.record), replayed, len(mismatches)
 
 
-def _compare(
-    candidates: Sequence[Candidate],
-    claimed: Sequence[CellData],
-    runs: Sequence[list[int]],
-    parts: Sequence[Part],
-    store: Store,
-    executor: Executor,
-) -> list[list[float]]:
-    """For each run, NaN if it came out as claimed, or else how much better the claim is."""
-    # Backwards, since state that is kept between runs would repeat itself in the first order.
-    wanted = [(each, own[::-1]) for each, own in zip(candidates, runs, strict=True)]
-    evaluate(wanted[::-1], store, executor, title="replaying")
-
-    gains = []
-    for candidate, said, own, part in zip(candidates, claimed, runs, parts, strict=True):
-        data = store.load(candidate.record.key, candidate.metric_keys, len(said.done))
-        if data.failures:
-            raise Refused(f"a run fails here: {next(iter(data.failures.values()))}")
-
-        here, there = (np.array([*d.values.values(), d.rounds, d.capped]).T for d in (data, said))
-        sign = 1 if part.row.measures[0].higher_is_better else -1
-        same = {run: all(map(same_value, here[run], there[run])) for run in own}
-        gains.append([math.nan if same[r] else sign * (there[r, 0] - here[r, 0]) for r in own])
-    return gains
-
-
-def _require_rounding(gains: np.ndarray, record: EntryRecord) -> None:
+def _require_rounding(
+    mismatches: Sequence[Mismatch], runs: int, record: EntryRecord, scored: Measure
+) -> None:
     """Rounding changes few runs, and as many for the worse as for the better."""
-    differing = int(np.isfinite(gains).sum())
-    flattering = int((gains > 0).sum())
-    signed = flattering + int((gains < 0).sum())
-    too_many = binomial_interval(differing, len(gains), 2 * LEVEL)[0] > _MOST_DIFFERING
+    for error in filter(None, (each.again.error for each in mismatches)):
+        raise Refused(f"a run fails here: {error}")
+
+    gains = [each.said.values[scored.key] - each.again.values[scored.key] for each in mismatches]
+    flattering = sum(gain > 0 if scored.higher_is_better else gain < 0 for gain in gains)
+    signed = sum(map(bool, gains))
+    too_many = binomial_interval(len(gains), runs, 2 * LEVEL)[0] > _MOST_DIFFERING
     if too_many or (signed and binomial_interval(flattering, signed, 2 * LEVEL)[0] > 0.5):
         versions = version_changes(next(part.cell for part in record.parts if part.cell))
         hint = f" Its runs were {versions[0]}." if versions else ""
         raise Refused(
-            f"{differing:,} of {len(gains):,} runs differ from the claim, {flattering:,} of them "
+            f"{len(gains):,} of {runs:,} runs differ from the claim, {flattering:,} of them "
             f"for the worse. That is more than rounding explains.{hint}"
         )
 
@@ -256,13 +235,10 @@ def _with_claimed_runs(record: EntryRecord, claim: TrackEntry) -> TrackEntry:
 def _with_claimed_words(entry: TrackEntry, said: EntryRecord) -> TrackEntry:
     """Who made it and how it was tuned are the author's to say. Its LaTeX is not taken."""
     tuning = said.parts[0].row
-
-    def row(own: Entry) -> Entry:
-        words = {"tuned": tuning.tuned, "tried": tuning.tried, "tex": None, "run_command": ""}
-        return own.model_copy(update=words)
+    words = {"tuned": tuning.tuned, "tried": tuning.tried, "tex": None, "run_command": ""}
 
     def parts(own: list[Part]) -> list[Part]:
-        return [part.model_copy(update={"row": row(part.row)}) for part in own]
+        return [part.model_copy(update={"row": part.row.model_copy(update=words)}) for part in own]
 
     record = entry.record
     told = ("made", "credit", "policy", "written", "grid", "chosen", "tuning_runs", "files")
@@ -271,20 +247,12 @@ def _with_claimed_words(entry: TrackEntry, said: EntryRecord) -> TrackEntry:
     return replace(entry, record=record.model_copy(update=changes))
 
 
-def _entrant(edition: Edition, entry: TrackEntry) -> Entrant:
-    *official, own = entrants(edition.terms, [*edition.entries, entry]).shown
-    if twin := next((each for each in official if have_same_values(own, each)), None):
-        raise Refused(f"{own.name} repeats the official entry {twin.name}, run for run.")
-    return own
-
-
 def _play_afresh(
-    own: Entrant, edition: Edition, planned: Plan, executor: Executor
+    own: Standing, edition: Edition, planned: Plan, executor: Executor
 ) -> tuple[int, int, Ratio]:
     """Plays the entry and the reference on a new seed. Returns that, the runs, and the score."""
     terms = edition.terms
-    variant = next(each for each in edition.track.official if each.label == terms.reference)
-    reference = plan_entries(edition, [edition.official_spec(variant)])
+    reference = plan_entries(edition, [edition.official_spec(edition.track.reference)])
     seed = secrets.randbits(62)
     counts = [max(s.provisional_runs, min(s.runs, _FEWEST_FRESH_RUNS)) for s in terms.settings]
 
@@ -300,7 +268,7 @@ def _play_afresh(
 
     cells, rivals = play(planned), play(reference)
     for cell in cells + rivals:
-        if cell.skipped or cell.failed or too_often_wrong(cell, 2 * LEVEL / len(cells)):
+        if cell.skipped or cell.failed or cell.too_often_wrong(2 * LEVEL / len(cells)):
             cause = cell.skipped or next(
                 iter(cell.data.failures.values()), "it is too often wrong."
             )
@@ -313,8 +281,8 @@ def _play_afresh(
         values = ([c.values(c.entry.measures[0].name) for c in side] for side in (first, second))
         return scale.score(next(values), next(values), alpha)
 
-    (official,) = entrants(terms, [edition.found[terms.reference]]).shown
-    claimed = score(own.cells, official.cells, 2 * LEVEL)
+    official = edition.found[terms.reference].cells(terms, edition.reference, terms.reference)
+    claimed = score(own.cells, official, 2 * LEVEL)
     fresh = score(cells, rivals, 2 * LEVEL)
     slack = math.hypot(math.log(claimed.value / claimed.low), math.log(fresh.high / fresh.value))
     if math.log(claimed.value / fresh.value) > slack + 1e-9:

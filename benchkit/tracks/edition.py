@@ -13,6 +13,7 @@ from typing import Any, Self
 from benchkit.errors import InputError
 from benchkit.loading import parameters
 from benchkit.loading.component import Component
+from benchkit.loading.notation import write_spec
 from benchkit.loading.registry import Registry
 from benchkit.loading.specs import Spec
 from benchkit.planning.recording import as_json, can_repeat, former_defaults, record_of
@@ -51,18 +52,25 @@ class Edition:
     @classmethod
     def of(cls, track: Track) -> Self:
         """With whatever results there are."""
-        stored = [each for each in stored_entries(track) if is_on_terms(each.record, track)]
-        found = {}
-        for variant in track.official:
-            alike = [each for each in stored if _has_grid(each.record, variant, track)]
-            if alike:
-                named = (each for each in alike if each.record.name == variant.label)
-                found[variant.label] = _in_todays_words(next(named, alike[0]), variant, track)
+        terms = track.terms
+        stored = stored_entries(track)
+
+        def find(variant: Variant, among: Sequence[TrackEntry]) -> dict[str, TrackEntry]:
+            alike = [each for each in among if _has_grid(each.record, variant, track)]
+            alike.sort(key=lambda each: each.record.name != variant.label)
+            return {variant.label: _in_todays_words(alike[0], variant, track)} if alike else {}
+
+        current = [each for each in stored if _is_as_the_file_asks(each.record, track)]
+        found = find(track.reference, current)
+        for reference in list(found.values()):
+            fitting = [each for each in stored if terms.fit(each.record, reference.record)]
+            for variant in track.official:
+                found |= find(variant, fitting)
         return cls(track, found)
 
     @property
     def terms(self) -> Terms:
-        """The track's."""
+        """What the edition fixes."""
         return self.track.terms
 
     @property
@@ -81,11 +89,11 @@ class Edition:
         return [self.found.get(each.label) or self._absent(each) for each in self.track.official]
 
     def _absent(self, variant: Variant) -> TrackEntry:
-        label = variant.label
-        row = Entry(policy=variant.component.id, label=label, name=label, skipped=OUT_OF_DATE)
-        changes = {"parts": [Part(row=row)] * len(self.settings), "practice": []}
-        absent = TrackEntry(self.reference.model_copy(update=changes), "official")
-        return _in_todays_words(absent, variant, self.track, chosen=0)
+        row = Entry(policy=variant.component.id, label="", name="", skipped=OUT_OF_DATE)
+        parts = {"parts": self.reference.parts, "practice": self.reference.practice}
+        changes = {key: [Part(row=row)] * len(own) for key, own in parts.items()}
+        record = self.reference.model_copy(update=changes | {"name": variant.label})
+        return TrackEntry(record, "official")
 
     def revised(self) -> list[str]:
         """A line for each component of the terms that no longer gives the edition's numbers."""
@@ -115,12 +123,7 @@ class Edition:
         """An official policy as it was played, with the values that tuning chose."""
         if variant.label not in self.found:
             return variant.spec
-        record = self.found[variant.label].record
-        spec = _as_it_was(variant, record.grid[record.chosen])
-        values = variant.choices[record.chosen].component.parameters
-        tuned = parameters.canonical(variant.component.cls, spec.tune)
-        given = {**spec.given, **{name: values[name] for name in tuned}}
-        return replace(spec, given=given, tune={}, label=variant.label)
+        return _official_spec(variant, self.found[variant.label].record)
 
     def as_suite(self) -> Suite:
         """The official policies on the track's settings, to be changed and played as any suite."""
@@ -133,8 +136,8 @@ def stored_entries(track: Track) -> list[TrackEntry]:
     return [entry for path in track.results_files for entry in read_entries(path, "official")]
 
 
-def is_on_terms(record: EntryRecord, track: Track) -> bool:
-    """Whether an official entry was played on the terms that the track's file has now."""
+def _is_as_the_file_asks(record: EntryRecord, track: Track) -> bool:
+    """Whether it could be the reference of the terms that the track's file has now."""
     terms = track.terms
     shape = (record.edition, len(record.parts), len(record.metrics), bool(record.practice))
     if shape != (terms.edition, len(terms.settings), len(track.metrics), terms.practice):
@@ -143,8 +146,7 @@ def is_on_terms(record: EntryRecord, track: Track) -> bool:
     played = zip(record.parts, terms.settings, strict=True)
     if any(p.cell and (p.cell.seed, p.runs) != (own.seed, own.runs) for p, own in played):
         return False
-    # Only an entry that played every setting has met all the revisions of the stamp.
-    if all(part.cell for part in record.parts) and record.terms not in ("", terms.stamp(record)):
+    if record.terms not in ("", terms.stamp(record)):
         return False
     return all(
         _admits(variant.component, variant.spec, stored)
@@ -204,32 +206,39 @@ def _as_it_was(variant: Variant, stored: ComponentRecord) -> Spec:
     return replace(variant.spec, given={**former, **variant.spec.given})
 
 
-def _in_todays_words(
-    entry: TrackEntry, variant: Variant, track: Track, chosen: int | None = None
-) -> TrackEntry:
+def _official_spec(variant: Variant, record: EntryRecord) -> Spec:
+    spec = _as_it_was(variant, record.grid[record.chosen])
+    values = variant.choices[record.chosen].component.parameters
+    tuned = {name: values[name] for name in parameters.canonical(variant.component.cls, spec.tune)}
+    return replace(spec, given={**spec.given, **tuned}, tune={}, label=variant.label)
+
+
+def _in_todays_words(entry: TrackEntry, variant: Variant, track: Track) -> TrackEntry:
     """Its numbers come from its file, and its name, look and credit from the track's."""
     record = entry.record
-    component = variant.component
-    words = {
-        "name": variant.label,
-        "label": variant.label,
-        "colour": variant.look.colour,
-        "tex": variant.look.tex,
-        "ours": is_ours(component),
+    choice = variant.choices[record.chosen]
+    cls = choice.component.cls
+    given = parameters.canonical(cls, _official_spec(variant, record).given)
+    former = {name: given[name] for name in given.keys() - _given(variant.spec, cls)}
+    asked = choice.component.parameters | {
+        name: parameters.check(parameters.parameters_of(cls)[name].annotation, value)
+        for name, value in former.items()
     }
 
-    def renamed(parts: list[Part]) -> list[Part]:
-        return [p.model_copy(update={"row": p.row.model_copy(update=words)}) for p in parts]
-
-    paper = variant.look.paper or paper_of(component)
-    titles = (setting.title for setting in track.terms.settings)
+    titles = zip(record.settings, track.terms.settings, strict=True)
+    paper = variant.look.paper or paper_of(variant.component)
     changes = {
         "track": track.terms.name,
         "name": variant.label,
-        "credit": Credit(paper=paper, description=description_of(component.cls)),
-        "policy": variant.choices[record.chosen if chosen is None else chosen].text,
-        "parts": renamed(record.parts),
-        "practice": renamed(record.practice),
-        "settings": [each.model_copy(update={"title": next(titles)}) for each in record.settings],
+        "credit": Credit(paper=paper, description=description_of(cls)),
+        "policy": write_spec(choice.address, {name: asked[name] for name in given}),
+        "settings": [own.model_copy(update={"title": each.title}) for own, each in titles],
     }
-    return replace(entry, record=record.model_copy(update=changes))
+    look = variant.look
+    return replace(
+        entry,
+        record=record.model_copy(update=changes),
+        look={"colour": look.colour, "tex": look.tex, "ours": is_ours(variant.component)},
+        asked=as_json(asked),
+        repeatable=can_repeat(record.grid[0], cls),
+    )

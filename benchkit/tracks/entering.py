@@ -18,9 +18,10 @@ from benchkit.planning.recording import record_of
 from benchkit.planning.variants import Choice, Variant, description_of, paper_of
 from benchkit.planning.work import Candidate, Plan, Work
 from benchkit.running import own_code
-from benchkit.running.evaluation import Counts, evaluate, register
+from benchkit.running.evaluation import Counts, evaluate
 from benchkit.running.execution import Executor
 from benchkit.running.forecast import forecast
+from benchkit.running.playing import register
 from benchkit.running.tuning import Tuning, trial_of, tune
 from benchkit.store.database import Store
 from benchkit.store.records import Credit, EntryRecord, Part
@@ -78,7 +79,7 @@ def enter(
 
     # Recorded first, so that an interrupted entry shows as far as it got.
     register([each for w in chosen.work for each, _ in _wanted(edition, w, full=True)], store)
-    records = entry_records(edition, chosen)
+    records = entry_records(edition, chosen, store)
     for record in records:
         store.save_entry(record)
 
@@ -111,13 +112,13 @@ def _refusals(planned: Plan) -> Iterator[str]:
             yield f"{row.name} fits no setting: it {row.skipped}"
 
 
-def entry_records(edition: Edition, chosen: Plan) -> list[EntryRecord]:
+def entry_records(edition: Edition, chosen: Plan, store: Store) -> list[EntryRecord]:
     """A record for each policy that fits some setting, once tuning has chosen its values."""
     positions = [at for at in range(len(chosen.variants)) if chosen.work_of(at)]
-    return [_record(edition, chosen, position) for position in positions]
+    return [_record(edition, chosen, position, store) for position in positions]
 
 
-def _record(edition: Edition, chosen: Plan, position: int) -> EntryRecord:
+def _record(edition: Edition, chosen: Plan, position: int, store: Store) -> EntryRecord:
     terms = edition.terms
     variant = chosen.variants[position]
     candidates = {work.position.setting: work.candidates[0] for work in chosen.work_of(position)}
@@ -136,6 +137,7 @@ def _record(edition: Edition, chosen: Plan, position: int) -> EntryRecord:
     best = next(at for at, c in enumerate(variant.choices) if c.component is first.cell.policy)
     component = variant.choices[best].component
     paper = variant.look.paper or paper_of(component)
+    bundle = component.code.bundle
     practice_seeds = [each.practice_seed for each in terms.settings]
     record = EntryRecord(
         track=terms.name,
@@ -146,6 +148,8 @@ def _record(edition: Edition, chosen: Plan, position: int) -> EntryRecord:
         credit=Credit(paper=paper, description=description_of(component.cls)),
         policy=spec_text(variant, variant.choices[best]),
         written=spec_text(variant, variant.choices[0], tune=True),
+        file=store.path_from_here(bundle.path) if bundle else "",
+        files_digest=bundle.digest() if bundle else "",
         grid=[record_of(choice.component) for choice in variant.choices],
         chosen=best,
         tuning_runs=edition.track.tuning_runs if variant.spec.tune else 0,

@@ -1,191 +1,126 @@
-"""Who is in an edition's standings, under which name, and with which runs."""
+"""Which entries are in an edition's standings. This is where an entry's identity is decided.
 
+- A local entry is a class, with its parameters or its tuning grid. Its name is only what it is
+  called.
+- When the class's code changes, all its earlier entries are out of date.
+- An entry with an official entry's id and parameters is that entry, and so is one with a board
+  entry's code and parameters.
+"""
+
+import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
-import numpy as np
-
-from benchkit.analysis.cell_results import CellResult
-from benchkit.analysis.head_to_head import paired
+from benchkit.errors import InputError
+from benchkit.loading.bundle import Bundle
 from benchkit.loading.libraries import DISTRIBUTION
-from benchkit.store.records import CellRecord, ComponentRecord, EntryRecord, Part, Setting
+from benchkit.store.records import ComponentRecord, EntryRecord
 from benchkit.tracks.entry import TrackEntry
-from benchkit.tracks.names import Names
-from benchkit.tracks.terms import Terms, agree
+from benchkit.tracks.terms import Terms
 
 
-@dataclass(frozen=True, eq=False)
-class Entrant:
-    """An entry with a cell for each setting. Until it is complete, those are its practice's."""
+class Entrants(NamedTuple):
+    """Those `shown`, the `strays` that are on other terms, and each twin with the entry it is."""
 
-    entry: TrackEntry
-    cells: tuple[CellResult, ...]
-
-    @property
-    def name(self) -> str:
-        """No other entrant has it."""
-        return self.cells[0].entry.name
-
-    @property
-    def finished(self) -> int:
-        """Its runs in all the settings."""
-        return sum(cell.finished for cell in self.cells)
+    shown: list[TrackEntry]
+    strays: list[TrackEntry]
+    twins: list[tuple[TrackEntry, TrackEntry]]
 
 
-@dataclass(frozen=True)
-class Entrants:
-    """Those `shown`, and why some other entries aren't.
+def entrants(terms: Terms, reference: EntryRecord, entries: Sequence[TrackEntry]) -> Entrants:
+    """The official entries come first, then a board's, and then the local ones by their age."""
+    strays = [each for each in entries if not terms.fit(each.record, reference)]
+    fitting = [each for each in entries if each not in strays]
+    submitted = [each for each in fitting if each.source == "board"]
+    public = [each for each in fitting if each.source == "official"]
+    public += sorted(submitted, key=lambda each: (each.record.name, str(each.folder)))
 
-    `twins` has, for each local entry that repeats one that is shown, that one's name.
-    """
-
-    shown: list[Entrant]
-    strays: list[EntryRecord]
-    twins: list[tuple[EntryRecord, str]]
-
-
-def entrants(terms: Terms, entries: Sequence[TrackEntry]) -> Entrants:
-    """The official entries come first, then a board's, and then the local ones."""
-    official = [each for each in entries if each.source == "official"]
-    reference = next(each.record for each in official if each.record.name == terms.reference)
-    others = [each for each in entries if each.source != "official"]
-    fitting = [each for each in others if _is_on_terms(each.record, terms, reference)]
-    strays = [each.record for each in others if each not in fitting]
-
-    def entrant(entry: TrackEntry) -> Entrant:
-        return Entrant(entry, _cells(entry, terms, reference))
-
-    submitted = sorted((each for each in fitting if each.source == "board"), key=_by_name)
-    shown = list(map(entrant, [*official, *submitted]))
-    public = list(shown)
+    shown = list(public)
     twins = []
-    local = sorted((each for each in fitting if each.source == "local"), key=_by_age)
-    for own in _latest(list(map(entrant, local))):
-        if twin := next((other for other in public if _repeats(own, other)), None):
-            twins.append((own.entry.record, twin.name))
+    for own in _latest([each for each in fitting if each.source == "local"]):
+        if twin := twin_of(own, public):
+            twins.append((own, twin))
         else:
             shown.append(own)
-
-    names = Names()
-    return Entrants([_named(each, names.claim(each.name)) for each in shown], strays, twins)
+    return Entrants(shown, strays, twins)
 
 
-def _by_name(entry: TrackEntry) -> tuple[str, str]:
-    return entry.record.name, str(entry.folder)
+def twin_of(entry: TrackEntry, public: Sequence[TrackEntry]) -> TrackEntry | None:
+    """The official or submitted entry that this one is."""
+    own = entry.record.component
 
-
-def _by_age(entry: TrackEntry) -> float:
-    return entry.record.made
-
-
-def _is_on_terms(record: EntryRecord, terms: Terms, reference: EntryRecord) -> bool:
-    """Whether each of its cells is the reference's, but for the policy."""
-    stamped = record.terms == terms.stamp(reference)
-
-    def same(own: ComponentRecord, other: ComponentRecord) -> bool:
-        return agree(own, other) and (stamped or own.revision == other.revision)
-
-    def same_cell(own: CellRecord | None, other: CellRecord | None) -> bool:
-        if own is None or other is None:
-            return True
-        same_seeds = (own.seed, own.tuning) == (other.seed, False)
-        same_world = same(own.environment, other.environment) and same(own.stopping, other.stopping)
-        return same_seeds and same_world
-
-    def shape(each: EntryRecord) -> tuple[int, ...]:
-        return len(each.parts), len(each.practice), len(each.metrics)
-
-    pairs = zip(record.parts + record.practice, reference.parts + reference.practice, strict=False)
-    return (
-        record.edition in (0, terms.edition)
-        and shape(record) == shape(reference)
-        and all(map(same, record.metrics, reference.metrics))
-        and all(same_cell(own.cell, other.cell) for own, other in pairs)
-    )
-
-
-def _cells(entry: TrackEntry, terms: Terms, reference: EntryRecord) -> tuple[CellResult, ...]:
-    def cell(part: Part, model: Part, setting: Setting, runs: int) -> CellResult:
-        if (part.row.measures, part.row.name) == (model.row.measures, entry.record.name):
-            return entry.cell(part, setting, runs)
-
-        # A metric that it was run without counts as missing runs, so that hides nothing.
-        keys = [measure.key for measure in part.row.measures]
-        if len(keys) != len(model.row.measures):
-            keys = [""] * len(model.row.measures)
-        pairs = zip(model.row.measures, keys, strict=True)
-        measures = [measure.model_copy(update={"key": key}) for measure, key in pairs]
-        words = {"measures": measures, "name": entry.record.name}
-        own = part.model_copy(update={"row": part.row.model_copy(update=words)})
-        return entry.cell(own, setting, runs)
-
-    record = entry.record
-    runs = [each.runs for each in terms.settings]
-    ranked = list(map(cell, record.parts, reference.parts, reference.settings, runs))
-    practice = list(map(cell, record.practice, reference.parts, reference.settings, runs))
-    if not practice:
-        return tuple(ranked)
-    if any(each.missing for each in ranked) and not any(each.failed for each in ranked):
-        return tuple(practice)
-    return tuple(replace(own, practice=other) for own, other in zip(ranked, practice, strict=True))
-
-
-def _latest(local: Sequence[Entrant]) -> list[Entrant]:
-    """An edited or renamed policy supersedes itself. Under another NumPy, more runs win."""
-    kept: list[Entrant] = []
-    for new in local:
-        record = new.entry.record
-        same_code = [each for each in kept if _policy_key(each) == _policy_key(new)]
-        if any(each.finished > new.finished for each in same_code):
-            continue
-
-        def is_edit(old: EntryRecord, new: EntryRecord = record) -> bool:
-            return (old.written, old.name) == (new.written, new.name)
-
-        kept = [each for each in kept if each not in same_code and not is_edit(each.entry.record)]
-        kept.append(new)
-    return kept
-
-
-def _policy_key(entrant: Entrant) -> str:
-    component = entrant.entry.record.component
-    return component.key if component else ""
-
-
-def _repeats(own: Entrant, other: Entrant) -> bool:
-    """Whether a local entry is the other again. One that was given a new name is shown."""
-    first, second = own.entry.record.component, other.entry.record.component
-    if own.name == other.name and have_same_values(own, other):
-        return True
-    if first is None or second is None or not agree(first, second):
-        return False
-    if own.entry.record.labelled and own.name != other.name:
-        return False
-
-    built_in = first.origin.startswith(f"{DISTRIBUTION}:") and first.revision == second.revision
-    same_parameters = first.parameters == second.parameters
-    same_code = same_parameters and (built_in or first.code == second.code)
-    return same_code or have_same_values(own, other)
-
-
-def have_same_values(first: Entrant, second: Entrant) -> bool:
-    """Whether the runs that both have played came out the same, in every setting."""
-    for own, other in zip(first.cells, second.cells, strict=True):
-        if own.skipped or other.skipped:
-            if bool(own.skipped) != bool(other.skipped):
-                return False
-            continue
-        pair = paired(own, other, own.entry.measures[0].name)
-        if pair is None or not np.array_equal(*pair[2:]):
+    def is_it(other: TrackEntry) -> bool:
+        theirs = other.record.component
+        if own is None or theirs is None or own.id != theirs.id:
             return False
-    return first.finished > 0
+        if other.source == "board":
+            return _version(own) == _version(theirs) and _grid(entry.record) == _grid(other.record)
+        same_class = _is_built_in(own) or own.code == theirs.code
+        return same_class and own.parameters in (other.asked, theirs.parameters)
+
+    return next(filter(is_it, public), None)
 
 
-def _named(entrant: Entrant, name: str) -> Entrant:
-    def renamed(cell: CellResult) -> CellResult:
-        row = cell.entry.model_copy(update={"name": name, "label": name})
-        return replace(cell, entry=row, practice=cell.practice and renamed(cell.practice))
+def is_same(first: TrackEntry, second: TrackEntry) -> bool:
+    """Whether two local entries are one class with one grid, in any version of its code."""
+    return _grid(first.record) == _grid(second.record) and _is_same_class(first, second)
 
-    if all(cell.entry.label == cell.entry.name == name for cell in entrant.cells):
-        return entrant
-    return Entrant(entrant.entry, tuple(map(renamed, entrant.cells)))
+
+def _grid(record: EntryRecord) -> list[dict[str, object]]:
+    return [each.parameters for each in record.grid or filter(None, [record.component])]
+
+
+def _is_same_class(first: TrackEntry, second: TrackEntry) -> bool:
+    """An entry whose file has gone is known only by that file's name."""
+    files = {each.file for each in (first, second) if each.file and each.file.exists()}
+    return first.record.policy_id == second.record.policy_id and len(files) < 2
+
+
+def _latest(local: Sequence[TrackEntry]) -> list[TrackEntry]:
+    """Each entry once, under its last name. Those that are out of date come last."""
+    by_age = sorted(local, key=lambda each: each.record.made)
+    kept: list[TrackEntry] = []
+    for new in by_age:
+        for old in [each for each in kept if is_same(each, new)]:
+            kept.remove(old)
+            # Under another NumPy the same code has other runs, and then the most are kept.
+            if not _differs(old, new) and old.stored_runs > new.stored_runs:
+                new = replace(old, record=old.record.model_copy(update={"name": new.record.name}))
+        kept.append(new)
+
+    def is_out_of_date(own: TrackEntry) -> bool:
+        newest = [each for each in by_age if _is_same_class(each, own)][-1]
+        return _differs(own, newest) or _has_been_edited(own)
+
+    marked = [replace(each, out_of_date=is_out_of_date(each)) for each in kept]
+    return sorted(marked, key=lambda each: each.out_of_date)
+
+
+def _is_built_in(policy: ComponentRecord) -> bool:
+    return policy.origin.startswith(f"{DISTRIBUTION}:")
+
+
+def _version(policy: ComponentRecord) -> object:
+    return policy.revision if _is_built_in(policy) else policy.code
+
+
+def _differs(old: TrackEntry, new: TrackEntry) -> bool:
+    """Whether one class had other code in the two. Release 0.3 digested files in another way."""
+    if old.file and old.file.exists() and new.record.files_digest and not old.record.files_digest:
+        return _has_been_edited(old)
+    versions = (each.record.component for each in (old, new))
+    return len({_version(each) for each in versions if each}) > 1
+
+
+def _has_been_edited(entry: TrackEntry) -> bool:
+    """Its files are read, and never run."""
+    record = entry.record
+    if entry.file is None or record.component is None or not entry.file.is_file():
+        return False
+    with contextlib.suppress(InputError):
+        bundle = Bundle.read(entry.file)
+        if record.files_digest:
+            return bundle.digest() != record.files_digest
+        return bundle.digest_in_0_3(record.policy_id.rpartition(":")[2]) != record.component.code
+    return True

@@ -6,9 +6,11 @@ each measure, and then each measure's mean curve. The runs' own curves would be 
 large.
 """
 
+import functools
 import io
 import json
 import math
+import shlex
 import zipfile
 import zlib
 from collections import Counter
@@ -23,12 +25,13 @@ from benchkit import limits
 from benchkit.analysis.cell_results import CellResult, cell_of, read_cell
 from benchkit.analysis.curves import mean_curve
 from benchkit.errors import InputError
-from benchkit.files import read_bytes, write_whole
+from benchkit.files import DEFAULT_STORE, read_bytes, write_whole
+from benchkit.loading.notation import toml_value
 from benchkit.protocols import Floats
 from benchkit.store.database import CellData, Store
 from benchkit.store.format_1 import convert_results
 from benchkit.store.records import ComponentRecord, EntryRecord, Part, Record, Setting
-from benchkit.tracks.terms import Terms
+from benchkit.tracks.terms import SettingTerms, Terms
 
 FORMAT = 2
 _MOST_UNPACKED = 250  # times the limit on the file's size
@@ -51,7 +54,11 @@ class Verification(Record):
 
 @dataclass(frozen=True, eq=False)
 class TrackEntry:
-    """An official, a board's or a local entry. Its runs are in its `store`, or else in `runs`."""
+    """An official, a board's or a local entry. Its runs are in its `store`, or else in `runs`.
+
+    An official one has its `look` from the track's file. Today's code is `asked` for it with those
+    parameters, and gives its numbers if it is `repeatable`.
+    """
 
     record: EntryRecord
     source: Literal["official", "board", "local"]
@@ -59,14 +66,69 @@ class TrackEntry:
     store: Store | None = None
     folder: Path | None = None
     verification: Verification | None = None
+    out_of_date: bool = False
+    look: Mapping[str, Any] = field(default_factory=dict)
+    asked: Mapping[str, Any] | None = None
+    repeatable: bool = True
 
-    def cell(self, part: Part, setting: Setting, runs: int) -> CellResult:
-        """One part's results. From a store, they are those of its first `runs` runs."""
+    @functools.cached_property
+    def file(self) -> Path | None:
+        """That of a local entry's class. Release 0.3 kept it only in the policy's text."""
+        path, has_file, _ = self.record.policy.partition(".py:")
+        if self.store is None or not has_file:
+            return None
+        return self.store.file_at(self.record.file or f"{path}.py")
+
+    @property
+    def stored_runs(self) -> int:
+        """How many of a local entry's runs are in its store."""
+        cells = (part.row.cell for part in self.record.all_parts)
+        return sum(len(self.store.measured_runs(key)) for key in cells if key and self.store)
+
+    def command(self, track: str, *options: str) -> str:
+        """The command that plays all its runs. That of a board's entry starts in its folder."""
+        record = self.record
+        policy = record.written if self.source == "local" else record.policy
+        if self.file is not None:
+            policy = f"{self.file}:{policy.partition('.py:')[2]}"
+        if self.source == "local" and record.labelled:
+            label = f"label={toml_value(record.name)}"
+            policy = f"{policy[:-1]},{label}]" if policy.endswith("]") else f"{policy}[{label}]"
+
+        if self.store and self.store.path not in (None, DEFAULT_STORE):
+            options += "--store", str(self.store.path)
+        return shlex.join(["benchkit", "track", track, "--policy", policy, "--full", *options])
+
+    def cell(self, part: Part, setting: Setting, runs: int, name: str) -> CellResult:
+        """One part's results under this name. From a store, they are its first `runs` runs."""
+        row = part.row.model_copy(update={"name": name, "label": name, **self.look})
         if self.store is not None:
-            return read_cell(self.store, setting, part.row, runs)
-        if part.row.cell not in self.runs:
-            return CellResult(setting, part.row, skipped=part.row.skipped or "it has no results.")
-        return cell_of(setting, part.row, self.runs[str(part.row.cell)], None, self.record.metrics)
+            return read_cell(self.store, setting, row, runs)
+        if row.cell not in self.runs:
+            return CellResult(setting, row, skipped=row.skipped or "it has no results.")
+        return cell_of(setting, row, self.runs[str(row.cell)], None, self.record.metrics)
+
+    def cells(self, terms: Terms, reference: EntryRecord, name: str) -> tuple[CellResult, ...]:
+        """One for each setting. Until the entry is complete, they are those of its practice."""
+
+        def cell(part: Part, model: Part, setting: Setting, own: SettingTerms) -> CellResult:
+            # A metric that it was run without counts as missing runs, so that hides nothing.
+            if part.row.measures != (measures := model.row.measures):
+                keys = [measure.key for measure in part.row.measures]
+                keys = keys if len(keys) == len(measures) else [""] * len(measures)
+                pairs = zip(measures, keys, strict=True)
+                measures = [measure.model_copy(update={"key": key}) for measure, key in pairs]
+                part = Part(row=part.row.model_copy(update={"measures": measures}))
+            return self.cell(part, setting, own.runs, name)
+
+        shared = reference.parts, reference.settings, terms.settings
+        ranked = tuple(map(cell, self.record.parts, *shared))
+        practice = tuple(map(cell, self.record.practice, *shared))
+        if not practice:
+            return ranked
+        if any(each.missing for each in ranked) and not any(each.failed for each in ranked):
+            return practice
+        return tuple(replace(own, practice=too) for own, too in zip(ranked, practice, strict=True))
 
 
 def packed(entry: TrackEntry, terms: Terms, settings: Sequence[Setting]) -> TrackEntry:
@@ -74,7 +136,7 @@ def packed(entry: TrackEntry, terms: Terms, settings: Sequence[Setting]) -> Trac
     runs = {}
 
     def pack(part: Part, setting: Setting, count: int) -> Part:
-        cell = entry.cell(part, setting, count)
+        cell = entry.cell(part, setting, count, entry.record.name)
         row = part.row.model_copy(update={"run_command": ""})
         if cell.skipped:
             return Part(row=row.model_copy(update={"cell": None, "skipped": cell.skipped}))
@@ -101,6 +163,7 @@ def packed(entry: TrackEntry, terms: Terms, settings: Sequence[Setting]) -> Trac
     changes = {
         "parts": list(map(pack, record.parts, settings, full)),
         "practice": list(map(pack, record.practice, settings, tenths)),
+        "file": "",
         "grid": list(map(_portable, record.grid)),
         "metrics": list(map(_portable, record.metrics)),
     }
@@ -121,7 +184,7 @@ def _curve_rows(cell: CellResult, metric: str) -> Floats:
 
 
 def _played(record: EntryRecord) -> list[Part]:
-    return [part for part in record.parts + record.practice if part.cell]
+    return [part for part in record.all_parts if part.cell]
 
 
 def entry_bytes(entries: Sequence[TrackEntry]) -> bytes:

@@ -1,21 +1,22 @@
 """Checks a track's official results against today's code, and regenerates them."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from benchkit.analysis.suite_results import read_cells
 from benchkit.errors import InputError
-from benchkit.planning.recording import can_repeat
 from benchkit.planning.variants import Variant
 from benchkit.protocols import Ints
 from benchkit.running.evaluation import evaluate
 from benchkit.running.execution import Executor
+from benchkit.running.replaying import Claim
 from benchkit.running.session import prepare
 from benchkit.running.tuning import Tuning, tune
-from benchkit.running.verification import Verdict, replay, sample_of
-from benchkit.store.database import CellData, Store, StoredRun
+from benchkit.running.verification import Verdict, judge, sample_of
+from benchkit.store.database import Store
 from benchkit.store.records import Part
-from benchkit.tracks.edition import Edition, is_on_terms, stored_entries
+from benchkit.tracks.edition import Edition, stored_entries
 from benchkit.tracks.entering import enter, plan_entries
 from benchkit.tracks.entry import TrackEntry, packed, write_entries
 from benchkit.tracks.names import slug_of
@@ -49,9 +50,7 @@ def check_official(
         return verdict
 
     planned = plan_entries(edition, list(map(edition.official_spec, current)), interpret=interpret)
-    candidates = {}
-    runs = {}
-    data: dict[str, CellData] = {}
+    claims = []
     for position, variant in enumerate(current):
         entry = edition.found[variant.label]
         work = {each.position.setting: each for each in planned.work_of(position)}
@@ -66,30 +65,15 @@ def check_official(
                 verdict.mismatches.append(f"{variant.label} is told or fits otherwise in: {title}.")
                 continue
 
-            key = str(part.row.cell)
-            data[key] = entry.runs[key]
-            candidates[key] = replace(
-                own.candidates[0], record=part.cell, metrics=entry.record.metrics
+            data = entry.runs[str(part.row.cell)]
+            candidate = replace(own.candidates[0], record=part.cell, metrics=entry.record.metrics)
+            runs = sample(official.index(variant), setting, data.rounds)
+            claims.append(
+                Claim(candidate, runs, functools.partial(data.run, candidate.metric_keys))
             )
-            runs[key] = sample(official.index(variant), setting, data[key].rounds)
 
-    replay(lambda key, run: _stored_run(data[key], run), candidates, runs, executor, verdict)
+    judge(claims, executor, verdict)
     return verdict
-
-
-def _current(edition: Edition) -> list[Variant]:
-    """The official policies whose results today's code should repeat."""
-    return [
-        variant
-        for variant in edition.track.official
-        if (entry := edition.found.get(variant.label))
-        and can_repeat(entry.record.grid[0], variant.component.cls)
-    ]
-
-
-def _stored_run(data: CellData, run: int) -> StoredRun:
-    values = {key: float(each[run]) for key, each in data.values.items()}
-    return StoredRun(values, None, int(data.rounds[run]), bool(data.capped[run]), None)
 
 
 def write_official(track: Track, executor: Executor, store: Store) -> list[str]:
@@ -118,11 +102,8 @@ def _kept(track: Track, stored: Sequence[TrackEntry], executor: Executor) -> Edi
     """The edition with those of its old entries that still hold."""
     terms = track.terms
     edition = Edition.of(track)
-    reference = next(each for each in track.official if each.label == terms.reference)
-    had_other_reference = reference.label not in edition.found and any(
-        each.record.name == reference.label for each in stored
-    )
-    if had_other_reference or not all(is_on_terms(each.record, track) for each in stored):
+    had_reference = any(each.record.name == terms.reference for each in stored)
+    if had_reference and terms.reference not in edition.found:
         raise InputError(
             f"the terms of {terms.name} have changed, so raise its `edition`. If edition "
             f"{terms.edition} was never released, delete {track.results_files[0]} instead."
@@ -135,7 +116,7 @@ def _kept(track: Track, stored: Sequence[TrackEntry], executor: Executor) -> Edi
         )
     if verdict.other_versions or edition.revised():
         return Edition(track, {})
-    return Edition(track, {each.label: edition.found[each.label] for each in _current(edition)})
+    return Edition(track, {name: each for name, each in edition.found.items() if each.repeatable})
 
 
 def _play(edition: Edition, variant: Variant, executor: Executor, store: Store) -> TrackEntry:

@@ -9,11 +9,12 @@ import numpy as np
 from benchkit.analysis.cell_results import CellResult
 from benchkit.analysis.columns import counted
 from benchkit.analysis.differences import alpha_of_a_pair
-from benchkit.analysis.statistics import ALPHA, summarise
+from benchkit.analysis.rankings import ranks_in
 from benchkit.protocols import Floats
-from benchkit.store.records import EntryRecord
-from benchkit.tracks.entrants import Entrant, entrants
+from benchkit.store.records import Entry
+from benchkit.tracks.entrants import Entrants, entrants
 from benchkit.tracks.entry import TrackEntry
+from benchkit.tracks.names import Names
 from benchkit.tracks.scores import ROUNDING, Ratio, Scale
 from benchkit.tracks.terms import Terms
 
@@ -22,6 +23,7 @@ VERIFIED = "verified"
 RANKED = "ranked"
 PROVISIONAL = "provisional"
 OUT_OF_DATE = "its official results are out of date"
+EDITED = "out of date: its code has changed"
 _WITH_A_RANK = (OFFICIAL, VERIFIED, RANKED)
 
 
@@ -30,13 +32,14 @@ class Worst:
     """Where an entry does worst: it is `factor` times worse than the best official entry there."""
 
     setting: str
+    number: int  # the setting's, from 1
     rival: str
     factor: float
 
 
 @dataclass(frozen=True, eq=False)
-class Standing(Entrant):
-    """An entrant over all of a track's settings.
+class Standing:
+    """An entry over all of a track's settings, with a cell for each.
 
     `status` is OFFICIAL, VERIFIED, RANKED, PROVISIONAL or the reason for having no rank. Unless it
     is `complete`, its score is from the provisional runs. `place` is its rank, or the rank that a
@@ -44,8 +47,11 @@ class Standing(Entrant):
     `over_bound` is its means over their lower bounds, as a geometric mean where those are known.
     """
 
+    entry: TrackEntry
+    cells: tuple[CellResult, ...]
     status: str
     complete: bool
+    runs: int = 0  # behind its score, in the setting that has the most
     score: Ratio | None = None
     group_scores: Mapping[str, float] = field(default_factory=dict)
     at_most: float | None = None
@@ -54,6 +60,16 @@ class Standing(Entrant):
     place: int | None = None
     against_leader: Ratio | None = None
     worst: Worst | None = None
+
+    @property
+    def policy(self) -> Entry:
+        """Its row in the first setting, which has its look and what tuning chose."""
+        return self.cells[0].entry
+
+    @property
+    def name(self) -> str:
+        """What it is called here. No other entry has the same."""
+        return self.policy.name
 
     @property
     def played(self) -> list[CellResult]:
@@ -74,7 +90,7 @@ class Standing(Entrant):
     @property
     def can_be_finished(self) -> bool:
         """Whether more runs are all that stands between it and a rank."""
-        return self.status == PROVISIONAL or self.status.startswith("incomplete")
+        return self.status in (PROVISIONAL, EDITED) or self.status.startswith("incomplete")
 
     @property
     def cpu_microseconds(self) -> float | None:
@@ -86,30 +102,46 @@ class Standing(Entrant):
 
 @dataclass(frozen=True)
 class Standings:
-    """`rows` are best first, and `entrants` in the order of the track's file.
-
-    `strays` were played on other terms, and `twins` repeat the entries that are named with them.
-    """
+    """`rows` are best first. `field` has the entries in the order of the track's file."""
 
     terms: Terms
     rows: list[Standing]
-    entrants: list[Entrant]
-    strays: list[EntryRecord]
-    twins: list[tuple[EntryRecord, str]]
+    field: Entrants
+
+    @property
+    def reference(self) -> Standing:
+        """The entry that scores are measured against."""
+        return next(each for each in self.rows if each.name == self.terms.reference)
+
+    @property
+    def barred(self) -> frozenset[str]:
+        """The names of the entries that have no rank."""
+        return frozenset(each.name for each in self.rows if each.rank is None)
+
+    def ranks_in(self, setting: int) -> dict[CellResult, int | None]:
+        """Each entry's cell in one setting, best first, with its rank there."""
+        cells = [each.cells[setting] for each in self.rows]
+        ranks = ranks_in(cells, self.reference.policy.measures[0].name, self.barred)
+        return ranks | {cell: None for cell in cells if cell not in ranks}
 
 
 def standings(terms: Terms, entries: Sequence[TrackEntry]) -> Standings:
     """The official entries, with the reference among them, and any others."""
-    field = entrants(terms, entries)
-    unscored = [_judge(each, terms) for each in field.shown]
+    official = (each.record for each in entries if each.source == "official")
+    reference = next(each for each in official if each.name == terms.reference)
+    field = entrants(terms, reference, entries)
+
+    names = Names()
+    cells = (each.cells(terms, reference, names.claim(each.record.name)) for each in field.shown)
+    unscored = [judge(*pair, terms) for pair in zip(field.shown, cells, strict=True)]
     scorer = _Scorer(terms, unscored)
     scored = [scorer.with_score(standing) for standing in unscored]
 
     scored.sort(key=lambda each: -each.score.value if each.score else math.inf)
     ranked = [each for each in scored if each.status in _WITH_A_RANK]
     placed = [scorer.with_place(standing, ranked) for standing in scored]
-    rows = sorted(placed, key=lambda each: each.place is None)
-    return Standings(terms, rows, field.shown, field.strays, field.twins)
+    placed.sort(key=lambda each: (each.place or math.inf, each.rank is not None))
+    return Standings(terms, placed, field)
 
 
 def _facts_told(cells: Sequence[CellResult]) -> list[str]:
@@ -117,16 +149,16 @@ def _facts_told(cells: Sequence[CellResult]) -> list[str]:
     return list(dict.fromkeys(facts))
 
 
-def _judge(entrant: Entrant, terms: Terms) -> Standing:
+def judge(entry: TrackEntry, cells: tuple[CellResult, ...], terms: Terms) -> Standing:
     """The entry's status, which depends on nothing but its own runs and the terms."""
-    cells = entrant.cells
-    entry = entrant.entry
     pairs = zip(cells, terms.settings, strict=True)
     complete = all(cell.finished == setting.runs for cell, setting in pairs)
 
     reasons = [*_unfair(cells, terms), *_spoilt(cells, terms)]
     if entry.source == "board" and entry.verification is None:
         reasons.append("not verified")
+    if entry.out_of_date:
+        reasons = [EDITED]
     source = {"official": OFFICIAL, "board": VERIFIED, "local": RANKED}[entry.source]
     status = "; ".join(reasons) or (source if complete else PROVISIONAL)
     return Standing(entry, cells, status, complete)
@@ -139,26 +171,9 @@ def _unfair(cells: Sequence[CellResult], terms: Terms) -> list[str]:
         reasons.append(f"told too much: {', '.join(forbidden)}")
     if any(cell.entry.stops_itself for cell in cells):
         reasons.append("stopped by its own rule")
-    if wrong := sum(too_often_wrong(cell, ALPHA / len(cells)) for cell in cells):
+    if wrong := sum(bool(cell.too_often_wrong()) for cell in cells):
         reasons.append(f"too often wrong in {counted(wrong, 'setting')}")
     return reasons
-
-
-def too_often_wrong(cell: CellResult, alpha: float) -> bool:
-    """Whether a metric is significantly above its limit."""
-    if cell.skipped or not cell.finished:
-        return False
-
-    for name, measure in cell.measures.items():
-        if measure.limit is None:
-            continue
-        # A capped run promised nothing.
-        values = cell.values(name)[~cell.data.capped[cell.data.done]]
-        if len(values) and values.mean() > measure.limit:
-            low = summarise(values, alpha, binary=measure.binary).low
-            if low is not None and low > measure.limit:
-                return True
-    return False
 
 
 def _spoilt(cells: Sequence[CellResult], terms: Terms, *, capped_too: bool = True) -> list[str]:
@@ -212,7 +227,8 @@ class _Scorer:
         groups = np.array([setting.group for setting in self._terms.settings])
         by_group = {name: math.exp(logs[groups == name].mean()) for name in self._terms.groups}
         worst = self._worst(_means(own), complete)
-        standing = replace(standing, over_bound=self._over_bound(_means(own)))
+        runs = max(map(len, own))
+        standing = replace(standing, over_bound=self._over_bound(_means(own)), runs=runs)
         return replace(standing, score=score, group_scores=by_group, worst=worst)
 
     def _over_bound(self, means: Floats) -> float | None:
@@ -232,9 +248,17 @@ class _Scorer:
         if standing.status not in (*_WITH_A_RANK, PROVISIONAL):
             return standing
 
-        place = 1 + sum(other.score.value > to_beat for other in ranked if other.score)
+        # On the same runs, so that a provisional place agrees with the paired comparison.
+        scores = [self._score_on(other, standing.complete) for other in ranked]
+        place = 1 + sum(score > to_beat for score in scores)
         rank = None if standing.status == PROVISIONAL else place
         return replace(standing, place=place, rank=rank)
+
+    def _score_on(self, standing: Standing, complete: bool) -> float:
+        if complete and standing.score:
+            return standing.score.value
+        own, reference = (_means(self._values(e, complete)) for e in (standing, self._reference))
+        return math.exp(np.log(self._scale.advantages(own, reference)).mean())
 
     def _values(self, standing: Standing, complete: bool) -> list[Floats]:
         """All of its values, or those of the runs that a provisional entry plays."""
@@ -257,7 +281,7 @@ class _Scorer:
         factors = self._scale.advantages(self._rival_means[complete], own)
         rival, setting = map(int, np.unravel_index(factors.argmax(), factors.shape))
         title = self._terms.settings[setting].title
-        return Worst(title, self._rivals[rival].name, float(factors.max()))
+        return Worst(title, setting + 1, self._rivals[rival].name, float(factors.max()))
 
 
 def _means(values: Sequence[Floats]) -> Floats:

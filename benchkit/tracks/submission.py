@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import shlex
 import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
@@ -67,12 +66,6 @@ def contents(entry: TrackEntry, files: Mapping[str, bytes]) -> dict[str, bytes]:
     }
 
 
-def command_of(record: EntryRecord) -> str:
-    """The command that plays a submitted entry, from its folder."""
-    track = record.track_label
-    return shlex.join(["benchkit", "track", track, "--policy", record.policy, "--full"])
-
-
 def _readme(record: EntryRecord) -> str:
     credit = record.credit
     facts = {
@@ -83,7 +76,7 @@ def _readme(record: EntryRecord) -> str:
         "Code": credit.url,
         "Tuned": record.written if record.tuning_runs else "",
         "Imports": ", ".join(record.requirements),
-        "To play it, from this folder": command_of(record),
+        "To play it, from this folder": TrackEntry(record, "board").command(record.track_label),
     }
     return "".join(f"{name}: {' '.join(text.split())}\n" for name, text in facts.items() if text)
 

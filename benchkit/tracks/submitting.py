@@ -25,7 +25,7 @@ from benchkit.tracks.edition import Edition
 from benchkit.tracks.entering import Entered, enter, plan_entries, spec_text
 from benchkit.tracks.entry import TrackEntry, packed
 from benchkit.tracks.names import require_own_name
-from benchkit.tracks.standings import standings
+from benchkit.tracks.standings import RANKED, Standing, judge
 from benchkit.tracks.submission import CODE, contents, other_files, write_folder
 
 _SHIM = "submitted.py"  # imports the class of a package that can't be installed from anywhere
@@ -76,18 +76,15 @@ def submit(
     return entered
 
 
-def require_rank(edition: Edition, entry: TrackEntry) -> None:
-    """Refuses an entry that would have no rank."""
-    named = replace(
-        entry, source="local", record=entry.record.model_copy(update={"labelled": True})
-    )
-    table = standings(edition.terms, [edition.found[edition.terms.reference], named])
-    for standing in table.rows:
-        if standing.entry is named and standing.rank is None:
-            causes = [note for cell in standing.cells for note in cell.notes()]
-            raise InputError(
-                f"{standing.name} has no rank: {standing.status}. {''.join(causes[:1])}"
-            )
+def require_rank(edition: Edition, entry: TrackEntry) -> Standing:
+    """Its standing by itself. An entry that would have no rank is refused."""
+    terms = edition.terms
+    cells = entry.cells(terms, edition.reference, entry.record.name)
+    standing = judge(replace(entry, source="local"), cells, terms)
+    if standing.status != RANKED:
+        causes = [note for cell in cells for note in cell.notes()]
+        raise InputError(f"{standing.name} has no rank: {standing.status}. {''.join(causes[:1])}")
+    return standing
 
 
 def _require_free(out: Path) -> None:

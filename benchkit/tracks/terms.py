@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from benchkit.analysis.differences import FEWEST_RUNS
-from benchkit.store.records import ComponentRecord, EntryRecord, key_of
+from benchkit.store.records import ComponentRecord, EntryRecord, Part, key_of
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,31 @@ class Terms:
         revisions = [each.revision for each in (*played, *reference.metrics)]
         runs = [setting.runs for setting in self.settings]
         return key_of(runs, self.floor, sorted(self.told), self.practice, revisions)
+
+    def fit(self, record: EntryRecord, reference: EntryRecord) -> bool:
+        """Whether an entry was played on these terms: as the reference was, but for the policy."""
+        stamped = record.terms == self.stamp(reference)
+
+        def same(own: ComponentRecord, other: ComponentRecord) -> bool:
+            return agree(own, other) and (stamped or own.revision == other.revision)
+
+        def same_part(own: Part, model: Part) -> bool:
+            if own.cell is None or model.cell is None:
+                return True
+            world = same(own.cell.environment, model.cell.environment)
+            seeds = (own.cell.seed, own.cell.tuning) == (model.cell.seed, False)
+            runs = own.runs in (0, model.runs)  # a store's entry doesn't count them
+            return world and same(own.cell.stopping, model.cell.stopping) and seeds and runs
+
+        def shape(each: EntryRecord) -> tuple[int, ...]:
+            return len(each.parts), len(each.practice), len(each.metrics)
+
+        return (
+            record.edition in (0, self.edition)
+            and shape(record) == shape(reference)
+            and all(map(same, record.metrics, reference.metrics))
+            and all(map(same_part, record.all_parts, reference.all_parts))
+        )
 
 
 def agree(first: ComponentRecord, second: ComponentRecord) -> bool:

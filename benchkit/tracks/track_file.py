@@ -109,6 +109,11 @@ class Track:
         return cls(terms, suite, worlds, metrics, official, tuning_runs, path, registry, bound)
 
     @property
+    def reference(self) -> Variant:
+        """The official policy that scores are measured against."""
+        return next(each for each in self.official if each.label == self.terms.reference)
+
+    @property
     def has_folder(self) -> bool:
         """Whether each official entry has a file of its own. If not, they share NAME.npz."""
         return _is_edition_file(self.path)

@@ -1,6 +1,7 @@
 """The built-in tracks, and that today's code gives their official results."""
 
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -12,22 +13,28 @@ import benchkit
 from benchkit.engine.assembly import build_environment
 from benchkit.engine.seeds import Seeds
 from benchkit.loading.registry import Registry
+from benchkit.planning.recording import record_of
+from benchkit.report.site.track_page import TrackPage
 from benchkit.running.execution import Executor
+from benchkit.store.records import Part
 from benchkit.tracks.edition import Edition
+from benchkit.tracks.entrants import twin_of
+from benchkit.tracks.entry import TrackEntry
 from benchkit.tracks.official import check_official
-from helpers import DATA, write
+from helpers import DATA, component, write
 
 REGISTRY = Registry.installed()
 EDITIONS = sorted(REGISTRY.items["track"])
 NEWEST = sorted({name.partition("@")[0] for name in EDITIONS})
-FIRST = json.loads((DATA / "first-editions.json").read_text())
+RELEASED = json.loads((DATA / "released-editions.json").read_text())
+FIRST = [name.removesuffix("@2") for name in RELEASED if name.endswith("@2")]
 
 
-@pytest.mark.parametrize("name", FIRST)
-def test_a_first_editions_standings_never_change(name):
+@pytest.mark.parametrize("name", RELEASED)
+def test_a_released_editions_standings_never_change(name):
     columns = ("label", "rank", "status", "score", "score_low", "score_high", "tied")
-    rows = benchkit.run_track(f"{name}@1", store=None).track_rows()
-    for row, released in zip(rows, FIRST[name], strict=True):
+    rows = benchkit.run_track(name, store=None).track_rows()
+    for row, released in zip(rows, RELEASED[name], strict=True):
         assert [row[column] for column in columns] == [
             pytest.approx(each, rel=1e-12) if isinstance(each, float) else each for each in released
         ]
@@ -145,3 +152,30 @@ def test_the_standings_import_nothing_heavy():
     done = subprocess.run([sys.executable, write(Path("s.py"), script)], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
     assert b"Standard UCB" in done.stdout
+
+
+@pytest.mark.parametrize("name", EDITIONS)
+def test_each_official_command_resolves_to_its_own_entry(name):
+    edition = Edition.load(name, REGISTRY)
+    for entry in edition.entries:
+        words = shlex.split(entry.command(edition.terms.address))
+        policy = component("policy", words[words.index("--policy") + 1])
+        cell = entry.record.parts[0].cell or next(p.cell for p in entry.record.parts if p.cell)
+        part = Part(
+            row=entry.record.parts[0].row,
+            cell=cell.model_copy(update={"policy": record_of(policy)}),
+        )
+        local = TrackEntry(entry.record.model_copy(update={"parts": [part]}), "local")
+        assert words[2] == name
+        assert twin_of(local, edition.entries) is entry, entry.record.name
+
+        played = entry.record.component
+        today = record_of(policy).parameters
+        if entry.repeatable:
+            assert {key: today.get(key) for key in played.parameters} == played.parameters
+
+
+def test_a_page_names_the_release_where_todays_code_gives_other_numbers():
+    page = TrackPage(benchkit.run_track("causal-unknown@1", store=None))
+    releases = {each.standing.name: each.release for each in page.entry_pages}
+    assert (releases["C-UCB"], releases["Standard UCB"]) == ("0.2.0", None)

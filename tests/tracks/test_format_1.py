@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 import benchkit
-from helpers import DATA
+from helpers import DATA, write
 from small_track import standings
 
 OLD = DATA / "track-format-1"
+COPY = "from benchkit_plugins.bandits.uniform import Uniform\nclass Copy(Uniform): pass"
 STANDINGS = {row["label"]: row for row in json.loads((OLD / "coins.json").read_text())}
 
 
@@ -42,7 +43,10 @@ def test_they_open_whole_and_reading_changes_nothing(command):
 
 def test_new_entries_meet_the_old_defaults(command):
     """The file doesn't say `shuffle`, which was then false."""
-    found = standings(command, "--store", "s.sqlite", "--policy", 'uniform[label="New"]', "--full")
+    copy = write(Path("copy_of.py"), COPY)
+    found = standings(
+        command, "--store", "s.sqlite", "--policy", f'{copy}:Copy[label="New"]', "--full"
+    )
     assert (found["New"]["score_low"], found["New"]["score_high"]) == (1, 1)
     assert_as_before({**found, **{n: found[n] | ranks(n) for n in ("Done", "ucb #2")}})
 

@@ -26,7 +26,7 @@ def test_no_later_entry_changes_anothers_name_or_score(coins, command):
     assert (before["Mine"]["status"], before["Early"]["status"]) == ("ranked", "provisional")
 
     oracle = write_policy(Path("oracle.py"), "return len(self.counts) - 1")
-    for policy in oracle, "ucb[sweep={c=[0.2,0.4]}]", 'uniform[label="Better"]':
+    for policy in oracle, "ucb[sweep={c=[0.2,0.4]}]", 'ucb[c=0.3,label="Better"]':
         enter(command, policy, "s.sqlite", "--full")
     for label in "Uniform", "Mine", " mine ", "Early":
         after = enter(command, f'ucb[c={len(label)},label="{label}"]', "s.sqlite")
@@ -64,7 +64,7 @@ def test_an_edited_policy_supersedes_itself_and_the_store_keeps_both(coins, comm
 @pytest.mark.slow
 def test_repeating_an_entry_makes_no_twin(coins, command, monkeypatch):
     official = standings(command)
-    for policy in "uniform", "ucb[c=0.5,unplayed=inf]", 'ucb[c=5,unplayed=inf,label="Slow UCB"]':
+    for policy in "uniform", "ucb[c=0.5,unplayed=inf]", 'ucb[c=5,unplayed=inf,label="Mine"]':
         assert enter(command, policy, "s.sqlite", "--full") == official
     assert "as it repeats Tuned UCB" in command("track", coins, "--store", "s.sqlite").stdout
 

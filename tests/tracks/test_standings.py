@@ -12,6 +12,8 @@ from benchkit.running import forecast
 from helpers import rows, run, run_suite, write, write_policy
 from small_track import HEAD, POLICIES, standings, track_text
 
+COPY_OF_SLOW_UCB = 'ucb[c=5,unplayed=1e9,label="Mine"]'  # other parameters, and the same runs
+
 
 def test_the_score_is_the_geometric_mean_of_the_references_mean_over_the_entrys(coins, command):
     ratios = []
@@ -47,7 +49,7 @@ def test_the_worst_setting_is_against_the_best_official_entry_there(coins):
 
 
 def test_a_tenth_is_provisional_and_the_full_runs_reuse_it(coins, command, tmp_path, monkeypatch):
-    entry = 'ucb[c=5,unplayed=inf,label="Mine"]'
+    entry = COPY_OF_SLOW_UCB
     store = tmp_path / "mine.sqlite"
     first = command("track", "coins.toml", "--policy", entry, "--store", store, "--jobs", 1)
     assert "0 runs reused, 24 computed" in first.stderr
@@ -179,7 +181,7 @@ def test_practice_has_seeds_of_its_own_and_groups_have_scores(command):
     write(Path("coins.toml"), text)
     command("official", "coins.toml", "--write", "--jobs", 1)
 
-    copy = 'ucb[c=5,unplayed=inf,label="Mine"]'
+    copy = COPY_OF_SLOW_UCB
     tenth = benchkit.run_track("coins.toml", policies=copy, jobs=1)
     assert tenth.computed == 5 + 7 * 3
     values = tenth.runs.groupby("label")["value"].apply(list)

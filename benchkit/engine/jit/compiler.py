@@ -21,7 +21,7 @@ from benchkit.engine.jit.states import State
 from benchkit.engine.jit.usage import Usage
 from benchkit.engine.stages import Stage
 from benchkit.errors import InputError
-from benchkit.loading import fingerprint as prints
+from benchkit.loading import bytecode
 
 release_array = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(_nrt_python.c_helpers["MemInfo_release"])
 
@@ -117,7 +117,7 @@ def _raise_if_outgrown(shape: Shape, outgrown: list[dict[str, Slot]]) -> None:
 
 
 def _failure(error: Exception, cls: type, stage: Stage) -> CompileError:
-    method = prints.unwrap(getattr(cls, stage.method, None))
+    method = bytecode.unwrap(getattr(cls, stage.method, None))
     code = getattr(method, "__code__", calls.play.__code__)
     return CompileError(messages.report(error, cls, code))
 
@@ -140,7 +140,7 @@ def _build(function: Any, signature: Any, component: State | None, feedback: Sta
         return result
 
     copy = _keyed_copy(function, component, feedback)
-    copy.__globals__.update(prints.globals_of(function), COMPONENT=component, FEEDBACK=feedback)
+    copy.__globals__.update(bytecode.globals_of(function), COMPONENT=component, FEEDBACK=feedback)
     dispatcher = numba.njit(
         copy,
         nogil=True,

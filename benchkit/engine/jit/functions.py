@@ -19,8 +19,8 @@ from benchkit.engine.jit.rewrites import OWNER
 from benchkit.engine.jit.shapes import Field, Items, Shape
 from benchkit.engine.jit.states import Member, State
 from benchkit.engine.jit.usage import DEEPEST_NAMESPACE, Usage, function_in, owner_of, super_prefix
+from benchkit.loading import bytecode, libraries
 from benchkit.loading import fingerprint as prints
-from benchkit.loading import sources
 
 UNKEYED = "unkeyed"  # in the name of what reads a value that can't be digested
 
@@ -79,7 +79,7 @@ def _compiled_copy(function: FunctionType, checked: bool) -> Any:
     if name in _copies:
         return _copies[name]
 
-    closure = prints.closure_of(function)
+    closure = bytecode.closure_of(function)
     cells = tuple(CellType() for _ in closure)
     copy = renamed(function, name, cells or None)
     _copies[name] = inner_function(
@@ -90,12 +90,12 @@ def _compiled_copy(function: FunctionType, checked: bool) -> Any:
     )
 
     def translate(value: Any) -> Any:
-        if prints.unwrap(value) is function:
+        if bytecode.unwrap(value) is function:
             return _copies[name]
-        return _translate(value, prints.attributes_of(function), checked)
+        return _translate(value, bytecode.attributes_of(function), checked)
 
     try:
-        for key, value in prints.globals_of(function).items():
+        for key, value in bytecode.globals_of(function).items():
             copy.__globals__[key] = translate(value)
         for cell, value in zip(cells, closure.values(), strict=True):
             cell.cell_contents = translate(value)
@@ -108,15 +108,15 @@ def _compiled_copy(function: FunctionType, checked: bool) -> Any:
 
 def _translate(value: Any, names: frozenset[str], checked: bool, depth: int = 0) -> Any:
     """What compiled code gets for a global. A module or class becomes its compiled members."""
-    value = prints.unwrap(value)
+    value = bytecode.unwrap(value)
     if isinstance(value, np.ndarray) and type(value) not in (np.ndarray, np.memmap):
         raise refusal(f"it reads a {type(value).__name__}, and only plain arrays can be compiled.")
-    if not isinstance(value, FunctionType | ModuleType | type) or sources.is_native(value):
+    if not isinstance(value, FunctionType | ModuleType | type) or libraries.is_native(value):
         return value
     if isinstance(value, FunctionType):
         return _compiled_copy(value, checked)
 
-    members = prints.members_of(value, names)
+    members = bytecode.members_of(value, names)
     is_numbas_own = isinstance(value, type) and issubclass(value, tuple | BaseException | Enum)
     if is_numbas_own or (isinstance(value, type) and not members) or depth >= DEEPEST_NAMESPACE:
         return value

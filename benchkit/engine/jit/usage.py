@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from benchkit.loading import sources
-from benchkit.loading.fingerprint import (
+from benchkit.loading import libraries
+from benchkit.loading.bytecode import (
     attributes_of,
     closure_of,
     code_objects,
@@ -119,7 +119,7 @@ def _constants_of(cls: type, names: set[str]) -> list[str]:
 def _functions_in(value: Any, names: frozenset[str], depth: int = 0) -> Iterator[Any]:
     """The function that a global is, or those of its members that these names lead to."""
     plain = unwrap(value)
-    if not isinstance(plain, FunctionType | ModuleType | type) or sources.is_native(plain):
+    if not isinstance(plain, FunctionType | ModuleType | type) or libraries.is_native(plain):
         return
     if isinstance(plain, FunctionType):
         yield value

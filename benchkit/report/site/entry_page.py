@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchkit.analysis.columns import counted
-from benchkit.report import track_notes
+from benchkit.loading.libraries import DISTRIBUTION
 from benchkit.report.site import addresses
 from benchkit.report.tables import texts
 from benchkit.report.tables.documents import Grid, GridRow, Text
 from benchkit.report.tables.track_tables import metric_of
 from benchkit.store.records import CellRecord, Credit
 from benchkit.tracks.standings import Standing
-from benchkit.tracks.submission import command_of, read_files
+from benchkit.tracks.submission import read_files
 from benchkit.tracks.terms import Terms
 
 
@@ -58,9 +58,13 @@ class EntryPage:
     @property
     def command(self) -> str:
         """The command that repeats its runs. That of a board's entry starts in its folder."""
-        if self.standing.entry.source == "board":
-            return command_of(self.standing.entry.record)
-        return track_notes.command_for(self.terms, self.standing)
+        return self.standing.entry.command(self.terms.address)
+
+    @property
+    def release(self) -> str | None:
+        """The release that gives its numbers, if today's code doesn't. Tracks came with 0.2."""
+        played = self.record.versions.get(DISTRIBUTION, "").replace("0.1.", "0.2.")
+        return None if self.standing.entry.repeatable else played
 
     @property
     def code(self) -> dict[str, str]:
@@ -103,5 +107,6 @@ class EntryPage:
             "code": policy.code,
             "versions": self.record.platform | self.record.versions,
             "command": self.command,
+            "release": self.release,
             "page": self.address,
         }

@@ -18,8 +18,7 @@ from benchkit.report.site.entry_page import EntryPage
 from benchkit.report.tables import texts, track_tables
 from benchkit.report.tables.documents import Grid
 from benchkit.report.tables.latex import latex_by_rows
-from benchkit.report.tables.texts import number
-from benchkit.report.tables.track_tables import times
+from benchkit.report.tables.texts import number, times
 from benchkit.report.titles import in_brackets
 from benchkit.report.track_results import TrackResults
 from benchkit.tracks.names import slug_of
@@ -53,7 +52,7 @@ class TrackPage:
         self.entry_pages = [EntryPage(self.terms, each) for each in self.rows if each.played]
         self.links = {page.standing.name: page.address for page in self.entry_pages}
 
-        self._reference = next(each for each in self.rows if each.name == self.terms.reference)
+        self._reference = results.table.reference
         self.measure = self._reference.cells[0].entry.measures[0]
 
     @property
@@ -74,9 +73,8 @@ class TrackPage:
 
     @property
     def standings(self) -> Grid:
-        """With the columns that a phone does without."""
-        grid = track_tables.standings_grid(self.terms, self.rows).without("tuned", "µs", "told")
-        return grid.with_optional("vs leader", "worst", "bound", "status", *self.terms.groups)
+        """The main table."""
+        return track_tables.standings_grid(self.terms, self.rows)
 
     @property
     def bylines(self) -> dict[str, str]:
@@ -153,7 +151,7 @@ class TrackPage:
         """What site.js reads. A setting's `curves` go with the entries."""
         local = [each.name for each in self.rows if each.entry.source == "local"]
         first = [each.name for each in self.rows[:_CHOSEN_AT_FIRST]]
-        narrow = self.standings.without("vs leader", "worst", "bound", "status")
+        narrow = track_tables.standings_grid(self.terms, self.rows, in_print=True)
         details = [
             *narrow.details,
             "a dash marks an entry with no rank, and brackets a provisional place",

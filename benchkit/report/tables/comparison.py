@@ -73,7 +73,9 @@ def comparison_document(results: SuiteResults, pair: HeadToHead) -> Document:
 
     facts = f"{texts.direction(pair.measure)}; {runs_text(runs)}"
     unranked = [
-        f"{name} has no rank." for name in (pair.a, pair.b) if name in results.statuses.barred
+        f"{name} has no rank."
+        for name in (pair.a, pair.b)
+        if name in (results.statuses.barred or ())
     ]
     details = [f"A is {pair.a} and B is {pair.b}", *filter(None, [shared]), facts]
     grid = Grid(tally(pair), details, _HEADERS, (0, 4), rows, [*unranked, *grouped_notes(notes)])

@@ -8,6 +8,7 @@ from benchkit.analysis.columns import counted, pairs
 from benchkit.analysis.differences import FEWEST_RUNS, Difference
 from benchkit.analysis.statistics import ENOUGH_RUNS, Summary, rarest_seen
 from benchkit.store.records import Entry, Measure
+from benchkit.tracks.scores import Ratio
 
 DOMINATED = "†"
 DOMINATED_LEGEND = f"{DOMINATED} A few runs dominate this mean, so it is unreliable."
@@ -27,6 +28,16 @@ def number(value: float, digits: int = 3) -> str:
         return f"{value / 1e3:.0f}k"
     decimals = max(0, digits - 1 - math.floor(math.log10(size)))
     return f"{value:.{decimals}f}"
+
+
+def times(value: float) -> str:
+    """A factor, as in 9.12x."""
+    return f"{number(value)}x"
+
+
+def ratio_interval(ratio: Ratio | None) -> str:
+    """Its interval, in brackets."""
+    return f"[{number(ratio.low)}, {number(ratio.high)}]" if ratio else ""
 
 
 def tuned_text(entry: Entry) -> str:

@@ -1,84 +1,37 @@
 """A track's standings, as rows of values and as documents."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 from benchkit.analysis.cell_results import CellResult
-from benchkit.analysis.columns import pairs
-from benchkit.analysis.rankings import places
 from benchkit.report.run_counts import runs_text
 from benchkit.report.tables import texts
 from benchkit.report.tables.documents import Document, Grid, GridRow, Text, entry_text, tex_names
-from benchkit.report.tables.texts import number
+from benchkit.report.tables.track_columns import Column, columns_of
 from benchkit.report.titles import in_brackets
-from benchkit.tracks.scores import Ratio
 from benchkit.tracks.standings import Standing, Standings
 from benchkit.tracks.terms import Terms
 
 MARKS = f"{texts.DOMINATED} marks a mean that a few runs dominate, and ≥ one of capped runs."
-_LONGEST_STATUS = 45
-_WORDS = ("entry", "tuned", "told", "status")
+_FIRST_FIELDS = ("label", "policy", "rank", "score", "score_low", "score_high", "status")
 
 
 def standing_rows(table: Standings) -> list[dict[str, Any]]:
     """A row for each entry, as CSV and JSON give it."""
-    rows = []
-    for each in table.rows:
-        entry = each.cells[0].entry
-        row: dict[str, Any] = {"label": each.name, "policy": entry.policy, "rank": each.rank}
-        row |= _ratio_columns("score", each.score)
-        row |= {"status": each.status, "place": each.place, "runs": _runs(each, table.terms)}
-        row |= _ratio_columns("vs_leader", each.against_leader)
-        row |= {
-            "tied": each.against_leader.tied if each.against_leader else None,
-            "worst_setting": each.worst.setting if each.worst else None,
-            "worst_factor": each.worst.factor if each.worst else None,
-            "cpu_microseconds_a_round": each.cpu_microseconds,
-            "told": ", ".join(each.told),
-            "tuned": ", ".join(pairs(entry.tuned)),
-            **{f"score_{name}": each.group_scores.get(name) for name in table.terms.groups},
-            "score_at_most": each.at_most,
-            "over_bound": each.over_bound,
-            "ours": entry.ours,
-            "author": each.entry.record.credit.author,
-        }
-        rows.append(row)
-    return rows
-
-
-def _runs(standing: Standing, terms: Terms) -> int:
-    """The runs behind its score, in the setting that has the most."""
-    if standing.score is None:
-        return 0
-    return max(each.runs if standing.complete else each.provisional_runs for each in terms.settings)
-
-
-def _ratio_columns(name: str, ratio: Ratio | None) -> dict[str, float | None]:
-    values = (ratio.value, ratio.low, ratio.high) if ratio else (None, None, None)
-    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
-
-
-def ranked_in(table: Standings, setting: int) -> list[tuple[CellResult, int | None]]:
-    """Each entry's cell in one setting, best first, with its rank there if it has one overall."""
-    cells = {each: each.cells[setting] for each in table.rows}
-    means = {}
-    for each, cell in cells.items():
-        if not cell.skipped and (summary := cell.summary(metric_of(cell))):
-            means[each] = summary.mean * (-1 if cell.entry.measures[0].higher_is_better else 1)
-
-    ordered = sorted(means, key=means.__getitem__)
-    ranked = [each for each in ordered if each.rank]
-    ranks = dict(zip(ranked, places([means[each] for each in ranked]), strict=True))
-    return [(cells[each], ranks.get(each)) for each in dict.fromkeys([*ordered, *cells])]
+    columns = columns_of(table.terms)
+    return [
+        dict.fromkeys(_FIRST_FIELDS) | {k: v for each in columns for k, v in each.data(row).items()}
+        for row in table.rows
+    ]
 
 
 def setting_rows(table: Standings) -> list[dict[str, Any]]:
     """A row for each entry in each setting where it was played."""
     rows = []
     for position, setting in enumerate(table.terms.settings):
-        for cell, rank in ranked_in(table, position):
+        for cell, rank in table.ranks_in(position).items():
             if cell.skipped:
                 continue
             summary = cell.summary(metric_of(cell))
@@ -106,108 +59,55 @@ def metric_of(cell: CellResult) -> str:
     return cell.entry.measures[0].name
 
 
-def times(value: float) -> str:
-    """A factor, as in 9.12x."""
-    return f"{number(value)}x"
+def shown_columns(
+    terms: Terms, rows: Sequence[Standing], *, in_print: bool = False
+) -> list[Column]:
+    """Those that aren't empty."""
+    columns = [each for each in columns_of(terms) if each.in_print or not in_print]
+    filled = [c for c in columns if any(c.text(row).plain not in ("", "-") for row in rows)]
+    return filled if columns[0] in filled or not in_print else [columns[0], *filled]
 
 
-def ratio_interval(ratio: Ratio) -> str:
-    """Its interval, in brackets."""
-    return f"[{number(ratio.low)}, {number(ratio.high)}]"
-
-
-def _place(standing: Standing) -> str:
-    """Its rank, with = if it can't be told from the leader, or a provisional place in brackets."""
-    if standing.place is None:
-        return "-"
-    if standing.rank is None:
-        return f"({standing.place})"
-    tied = standing.leads and standing.against_leader is not None
-    return f"{standing.rank}=" if tied else str(standing.rank)
-
-
-def _factor(value: float | None, *, better: int = -1) -> Text:
-    return Text() if value is None else Text(times(value), key=better * value)
-
-
-def _briefly(status: str) -> str:
-    """A long one without the facts that were told, which have a column."""
-    return status if len(status) <= _LONGEST_STATUS else re.sub(": [^;]*", "", status)
-
-
-def _columns(standing: Standing, terms: Terms) -> dict[str, Text]:
-    entry = standing.cells[0].entry
-    score = standing.score
-    columns = {
-        "#": Text(_place(standing), key=standing.place),
-        "entry": entry_text(entry, in_brackets(texts.ours(entry)), bold=standing.leads),
-        "score": replace(_factor(score.value if score else None), bold=standing.leads),
-        "95% CI": Text(ratio_interval(score) if score else ""),
-        **{name: _factor(standing.group_scores.get(name)) for name in terms.groups},
-        "bound": _factor(standing.over_bound, better=1),
-        "vs leader": Text("leader" if standing.rank == 1 else ""),
-        "worst": Text(),
-        "µs": Text(),
-        "tuned": Text(texts.tuned_text(entry) or "-"),
-        "told": Text(", ".join(standing.told) or "-"),
-        "status": Text(_briefly(standing.status), key=standing.status),
-    }
-
-    if standing.at_most is not None:
-        columns["score"] = Text(f"≤{times(standing.at_most)}")
-    if against := standing.against_leader:
-        columns["vs leader"] = Text(("= " if against.tied else "") + times(against.value))
-    if worst := standing.worst:
-        setting = [each.title for each in terms.settings].index(worst.setting) + 1
-        where = f"{times(worst.factor)} ({setting})" if worst.factor > 1 else "none"
-        columns["worst"] = Text(where, key=worst.factor)
-    if (cost := standing.cpu_microseconds) is not None:
-        columns["µs"] = Text(number(cost), key=cost)
-    return columns
-
-
-def standings_grid(terms: Terms, standings: Sequence[Standing]) -> Grid:
-    """The track's main table, without the columns that are empty."""
-    by_entry = [_columns(each, terms) for each in standings]
-    headers = [
-        header
-        for header in by_entry[0]
-        if header == "#" or any(own[header].plain not in ("", "-") for own in by_entry)
-    ]
+def standings_grid(terms: Terms, standings: Sequence[Standing], *, in_print: bool = False) -> Grid:
+    """The track's main table."""
+    columns = shown_columns(terms, standings, in_print=in_print)
     rows = [
-        GridRow([own[header] for header in headers], each.place is None, each.name)
-        for each, own in zip(standings, by_entry, strict=True)
+        GridRow([c.text(row) for c in columns], row.place is None, row.name) for row in standings
     ]
-    left = [position for position, header in enumerate(headers) if header in _WORDS]
+    left = [position for position, column in enumerate(columns) if column.words]
+    headers = [column.header for column in columns]
     title = f"The track {terms.name}, edition {terms.edition}"
-    details = [f"times better than {terms.reference}"]
-    return Grid(title, details, headers, left, rows, unwrapped=_WORDS)
+    grid = Grid(title, [f"times better than {terms.reference}"], headers, left, rows)
+
+    spare = sorted((each for each in columns if each.spare), key=lambda each: -each.spare)
+    if not any(row.place for row in standings):  # there the status is what matters
+        spare = [each for each in spare if each.header != "status"]
+    grid = grid.with_optional(*(each.header for each in spare))
+    return replace(grid, unwrapped=[headers[position] for position in left])
 
 
 def standings_document(table: Standings, notes: Sequence[str]) -> Document:
     """Entries without a place stand apart, so that their long reasons don't crowd the rest."""
     terms = table.terms
-    placed = standings_grid(terms, [each for each in table.rows if each.place])
-    spared = ["µs", "told", "tuned", "vs leader", "worst", "status", "bound", *terms.groups[::-1]]
-    grids = [placed.with_optional(*spared, "95% CI")]
+    grids = [standings_grid(terms, [each for each in table.rows if each.place])]
     if unplaced := [each for each in table.rows if not each.place]:
-        grid = replace(standings_grid(terms, unplaced), title="Not ranked", details=[])
-        spared.remove("status")
-        grids.append(grid.without("#").with_optional(*spared, "95% CI"))
+        grids.append(replace(standings_grid(terms, unplaced), title="Not ranked", details=[]))
     grids[-1] = replace(grids[-1], notes=notes)
 
-    # A page has no room for the CPU time or the status, which a note gives if it matters.
+    # A page has no room for the status, which a note gives if it matters.
     unranked = [
         f"{each.name}: not ranked: {each.status}."
         for each in table.rows
         if each.entry.source == "official" and each.rank is None
     ]
-    narrow = standings_grid(terms, table.rows).without("µs", "status", "vs leader")
+    narrow = standings_grid(terms, table.rows, in_print=True)
+    narrow = replace(narrow, notes=[*unranked, *notes], optional=())
+    words = f"{legend(table, in_print=True)} {settings_key(terms)}"
+    in_print = _document(table, [narrow], words, "standings")
+
     words = f"{legend(table)} {settings_key(terms)}"
-    in_print = _document(table, [replace(narrow, notes=[*unranked, *notes])], words, "standings")
-    cpu = "µs is a round's CPU time with the environment, on the machine that ran it."
-    cpu += " A narrow terminal leaves out some columns, which --format csv has."
-    return replace(_document(table, grids, f"{words} {cpu}", "standings"), in_print=in_print)
+    words += " A narrow terminal leaves out some columns, and --format csv has them all."
+    return replace(_document(table, grids, words, "standings"), in_print=in_print)
 
 
 def settings_document(table: Standings, notes: Sequence[str]) -> Document:
@@ -220,7 +120,7 @@ def settings_document(table: Standings, notes: Sequence[str]) -> Document:
 def _setting_grids(table: Standings) -> Iterator[Grid]:
     for position, setting in enumerate(table.terms.settings):
         rows = []
-        for cell, rank in ranked_in(table, position):
+        for cell, rank in table.ranks_in(position).items():
             numbers = ["skipped", "", ""]
             if not cell.skipped:
                 metric = metric_of(cell)
@@ -242,31 +142,40 @@ def _document(table: Standings, grids: Sequence[Grid], words: str, part: str) ->
 
 
 def scored_metric(table: Standings) -> str:
-    """Its name."""
-    return metric_of(
-        next(each for each in table.rows if each.name == table.terms.reference).cells[0]
-    )
+    """The name of the metric that the track scores."""
+    return metric_of(table.reference.cells[0])
 
 
-def legend(table: Standings) -> str:
+def marks_in(rows: Sequence[Standing]) -> dict[str, list[str]]:
+    """What each mark in the standings means, with the names of the entries that have it."""
+    has_it: dict[str, list[object]] = {
+        "= marks an entry that a paired test can't tell from the leader.": [
+            each.leads and each.against_leader for each in rows
+        ],
+        "A place in brackets is provisional: it rests on a tenth of the runs.": [
+            each.place and not each.rank for each in rows
+        ],
+        "A dash in place of a rank marks an entry that isn't ranked.": [not e.place for e in rows],
+        "≤ marks the best score that an entry could have, since some of its runs were cut off.": [
+            each.at_most for each in rows
+        ],
+    }
+    names = [each.name for each in rows]
+    return {text: list(compress(names, marks)) for text, marks in has_it.items() if any(marks)}
+
+
+def legend(table: Standings, *, in_print: bool = False) -> str:
     """How to read the scores."""
     terms = table.terms
+    metric = scored_metric(table)
     runs = runs_text([each.runs for each in terms.settings])
-    sentences = [
-        f"The score is how many times better than {terms.reference} an entry's mean "
-        f"{scored_metric(table)} is, as a geometric mean over {len(terms.settings)} settings of "
-        f"{runs}. A mean below {terms.floor:g} counts as {terms.floor:g}.",
-        f"The columns {', '.join(terms.groups)} score only the settings of that kind."
-        * bool(terms.groups),
-        "Vs leader is the score against the leader, and = marks an entry that a paired test can't "
-        "tell apart from it. Worst is the most that an official entry beats it by in one setting, "
-        "with that setting's number.",
-        "Bound is its mean over the lower bound, where that is known."
-        * any(each.over_bound for each in table.rows),
-        "≤ marks the best score that an entry with capped runs could have."
-        * any(each.at_most for each in table.rows),
-    ]
-    return " ".join(filter(None, sentences))
+    score = (
+        f"The score says how many times better an entry's mean {metric} is than that of "
+        f"{terms.reference}. It is a geometric mean over {len(terms.settings)} settings of {runs}. "
+        f"A mean below {terms.floor:g} counts as {terms.floor:g}."
+    )
+    columns = (each.legend for each in shown_columns(terms, table.rows, in_print=in_print))
+    return " ".join(filter(None, [score, *marks_in(table.rows), *columns]))
 
 
 def settings_key(terms: Terms) -> str:

@@ -11,7 +11,6 @@ from benchkit.loading.resolver import Resolver
 from benchkit.loading.specs import Spec, read_spec
 from benchkit.planning.suite import Crossing, Source, Suite
 from benchkit.planning.variants import Variant, expand
-from benchkit.report.tables.track_tables import ranked_in
 from benchkit.store.records import UNNAMED
 from benchkit.tracks.edition import Edition
 from benchkit.tracks.track_file import is_track
@@ -72,7 +71,7 @@ def _best_entries(edition: Edition) -> Iterator[Spec]:
     table = show_track(edition, None, None).table
     variants = {each.label: each for each in edition.track.official}
     for position in range(len(edition.terms.settings)):
-        best = next(cell for cell, rank in ranked_in(table, position) if rank)
+        best = next(cell for cell, rank in table.ranks_in(position).items() if rank)
         yield edition.official_spec(variants[best.entry.name])
 
 

@@ -17,8 +17,7 @@ from benchkit.planning.work import Plan
 from benchkit.report.results import Results
 from benchkit.report.tables import texts
 from benchkit.report.tables.documents import Document, Grid, GridRow, Text, entry_text
-from benchkit.report.tables.texts import number
-from benchkit.report.tables.track_tables import ratio_interval, times
+from benchkit.report.tables.texts import number, ratio_interval, times
 from benchkit.tools.hardest.search import Found
 from benchkit.tracks.scores import Ratio
 
@@ -168,9 +167,7 @@ def _verdicts(finding: Finding) -> list[str]:
 
 def _breaks_promise(finding: Finding) -> bool | None:
     cell = finding.cells[0]
-    limit = cell.measures[finding.metric].limit
-    summary = cell.summary(finding.metric)
-    return None if limit is None or not summary or summary.low is None else summary.low > limit
+    return None if cell.measures[finding.metric].limit is None else bool(cell.too_often_wrong())
 
 
 def _row(finding: Finding) -> dict[str, Any]:

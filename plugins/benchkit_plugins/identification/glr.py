@@ -79,7 +79,8 @@ class Glr:
     """
 
     revision = 3
-    former_defaults: ClassVar = {2: {}}  # only a sigma for each arm gives other numbers
+    # Only a sigma for each arm gives other numbers than before.
+    former_defaults: ClassVar[dict[int, dict[str, object]]] = {2: {}}
     paper = "Garivier and Kaufmann (2016), Optimal Best Arm Identification with Fixed Confidence"
     needs: tuple[str, ...] = ("problem.family",)
     separates = True

@@ -50,7 +50,8 @@ class Evidence:
     """
 
     revision = 2
-    former_defaults: ClassVar = {1: {}}  # only a sigma for each arm gives other numbers
+    # Only a sigma for each arm gives other numbers than before.
+    former_defaults: ClassVar[dict[int, dict[str, object]]] = {1: {}}
     needs: tuple[str, ...] = ("problem.family",)
     metrics = ("stopping-time", "error")
     plot_scales = MappingProxyType({"delta": "log-inverse"})
