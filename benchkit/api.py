@@ -169,10 +169,11 @@ def show_track(
     from benchkit.tracks.standings import standings
 
     terms = edition.terms
-    entries = [*edition.entries, *(board.entries(terms) if board else [])]
+    submitted, damaged = board.entries(terms) if board else ([], [])
+    entries = [*edition.entries, *submitted]
     if store is not None:
         entries += [TrackEntry(each, "local", store=store) for each in store.entries(terms.name)]
-    return TrackResults(standings(terms, entries), store.path if store else None, entered)
+    return TrackResults(standings(terms, entries), store.path if store else None, entered, damaged)
 
 
 def remove_entry(edition: "Edition", store: Store | None, label: str) -> None:

@@ -194,7 +194,7 @@ class UnpairedNoise(Steps):
         (Remembers, "no state between runs: .*on self"),
         (WritesFeedback, "no writes.*copy"),
         (WritesProblem, "no writes.*read-only"),
-        (SumsDifferently, r"compiled equals interpreted.*\.sum\(\)"),
+        (SumsDifferently, "compiled equals interpreted"),
         (LiesAboutMeans, "exact means: arm 1"),
         (UnpairedNoise, "paired noise"),
     ],

@@ -1,6 +1,7 @@
 """`benchkit submit` and `benchkit accept`."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from benchkit.cli.running import resumable
 from benchkit.cli.shared import (
+    BoardOption,
     Jobs,
     NoStore,
     Scheduler,
@@ -23,8 +25,8 @@ from benchkit.files import DEFAULT_STORE
 from benchkit.report.escaping import one_line
 
 if TYPE_CHECKING:
-    from benchkit.tracks.accepting import Accepted
-    from benchkit.tracks.board import Board
+    from benchkit.running.execution import Executor
+    from benchkit.tracks.accepting import Admission
     from benchkit.tracks.standings import Standing
 
 
@@ -40,6 +42,7 @@ def submit(
     url: Annotated[
         str, typer.Option("--url", "--code-url", metavar="URL", help="Where its code is.")
     ] = "",
+    board: BoardOption = None,
     jobs: Jobs = None,
     store: StoreOption = DEFAULT_STORE,
     no_store: NoStore = False,
@@ -61,7 +64,9 @@ def submit(
         spec = read_spec({"id": policy} | ({"label": name} if name else {}), "--policy")
         credit = Credit(author=author, paper=paper, url=url)
         with quiet_plugins():
-            edition, _ = find_track(source, None, registry)
+            edition, aimed_at = find_track(source, board, registry)
+            for line in aimed_at.other_versions() if aimed_at else ():
+                warn(line)
             opened = Store(path, create=True)
             entered = submitting.submit(
                 edition, spec, credit, out.expanduser(), opened, executor, warn
@@ -96,6 +101,19 @@ def accept(
         int | None,
         typer.Option(metavar="N", min=1, help="Replay N random runs of each setting, and not all."),
     ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace the entry of this name, whoever made it.")
+    ] = False,
+    requirements: Annotated[
+        bool, typer.Option("--requirements", help="Only print the packages that it needs.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the entry here, and not to the board.")
+    ] = None,
+    played: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Run no code, and take the entry that --out wrote here."),
+    ] = None,
     jobs: Jobs = None,
     timeout: Timeout = None,
     scheduler: Scheduler = None,
@@ -107,44 +125,75 @@ def accept(
     from benchkit.running.execution import Executor
     from benchkit.tracks import accepting
     from benchkit.tracks.board import Board
-    from benchkit.tracks.submission import remove_copied
+    from benchkit.tracks.submitting import Refused
 
     opened = Board.open(board)
     waiting = opened.waiting()
-    if not submissions and not waiting:
+    folders = [each.expanduser() for each in submissions or waiting]
+    if (out or played) and len(folders) != 1:
+        raise InputError("--out and --played are for one submission, so name it.")
+    if out and out.exists():
+        raise InputError(f"--out: {out} exists already.")
+    if not folders:
         warn(f"No submission is waiting on {board}.")
-        return
 
     status = 0
     with resumable(None), Executor(jobs, scheduler, timeout) as executor:
         registry = load_registry()
-        for folder in [each.expanduser() for each in submissions or waiting]:
+        for folder in folders:
             try:
                 with quiet_plugins():
-                    accepted = accepting.accept(folder, opened, registry, executor, sample, warn)
+                    admission = accepting.admit(folder, opened, registry, replacing=replace)
+                if requirements:
+                    sys.stdout.writelines(f"{line}\n" for line in admission.requirements)
+                else:
+                    is_waiting = folder.resolve() in map(Path.resolve, waiting)
+                    with quiet_plugins():
+                        files = _verified(admission, played, executor, sample)
+                    _keep(admission, files, out, folder if is_waiting else None)
+            except Refused as error:
+                warn(f"refused: {folder}: {error}")
+                status = max(status, 1)
             except InputError as error:
-                refused = isinstance(error, accepting.Refused)
-                warn(f"refused: {folder}: {error}" if refused else f"error: {error}")
-                status = max(status, 1 if refused else 2)
-                continue
-
-            _print_accepted(accepted, opened)
-            if not folder.is_symlink() and folder.resolve() in map(Path.resolve, waiting):
-                for path in remove_copied(folder):
-                    warn(f"{path} is no part of the entry, and was left where it is.")
+                warn(
+                    f"error: {error}" if str(folder) in str(error) else f"error: {folder}: {error}"
+                )
+                status = 2
     raise typer.Exit(status)
 
 
-def _print_accepted(accepted: "Accepted", board: "Board") -> None:
+def _verified(
+    admission: "Admission", played: Path | None, executor: "Executor", sample: int | None
+) -> dict[str, bytes]:
+    from benchkit.tracks.accepting import verified_elsewhere, verify
+
+    if played:
+        return verified_elsewhere(admission, played)
+    return verify(admission, executor, sample, warn)
+
+
+def _keep(
+    admission: "Admission", files: dict[str, bytes], out: Path | None, waiting: Path | None
+) -> None:
     from benchkit.api import show_track
     from benchkit.report.track_notes import verification_text
+    from benchkit.tracks.accepting import keep
+    from benchkit.tracks.submission import remove_copied, write_folder
 
-    entry = accepted.entry
-    rows = show_track(accepted.edition, board, None).table.rows
-    standing = next(each for each in rows if each.entry.folder == entry.folder)
-    print(_result(standing, accepted.edition.terms.label))
-    print(verification_text(entry))
-    print(one_line(f"{'Replaced' if accepted.replaced else 'Wrote'} {entry.folder}."))
+    if out:
+        write_folder(out, files)
+        print(one_line(f"Wrote {out}."))
+        return
+
+    verb = "Replaced" if admission.place.exists() else "Wrote"
+    keep(admission, files)
+    rows = show_track(admission.edition, admission.board, None).table.rows
+    standing = next(each for each in rows if each.entry.folder == admission.place)
+    print(_result(standing, admission.edition.terms.label))
+    print(verification_text(standing.entry))
+    print(one_line(f"{verb} {admission.place}."))
+    for path in remove_copied(waiting) if waiting and not waiting.is_symlink() else ():
+        warn(f"{path} is no part of the entry, and was left where it is.")
 
 
 COMMANDS = (submit, accept)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from benchkit.cli.shared import load_registry, quiet_plugins
+from benchkit.cli.shared import load_registry, quiet_plugins, warn
 from benchkit.errors import InputError
 from benchkit.report.escaping import printable
 
@@ -48,14 +48,23 @@ def new(
             "--track", metavar="TRACK", help="For the board. Repeatable. Default: all installed."
         ),
     ] = None,
+    source: Annotated[
+        str | None,
+        typer.Option(
+            "--benchkit",
+            metavar="REQUIREMENT",
+            help="Where the board installs benchkit from. Default: the git URL that it came from.",
+        ),
+    ] = None,
 ) -> None:
     """Start a plugin package with a policy, a suite and a test; or a board."""
     from benchkit.tools.scaffold import write_board, write_package
 
-    if track and not board:
-        raise InputError("--track goes with --board.")
+    if (track or source) and not board:
+        raise InputError("--track and --benchkit go with --board.")
     if board:
-        write_board(folder, track or [], load_registry())
+        if not write_board(folder, track or [], load_registry(), source):
+            warn("Before you publish it, say in its requirements.txt where benchkit comes from.")
         print(f"Wrote {folder}. Its README.md says how to keep it, and board.toml has its tracks.")
         return
 

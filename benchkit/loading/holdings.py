@@ -16,6 +16,8 @@ from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from benchkit.loading import bytecode, libraries
 from benchkit.loading.code import Code
 from benchkit.loading.fingerprint import own_members
@@ -105,7 +107,10 @@ class Holdings:
 
         def copied(value: Any) -> Any:
             try:
-                return value if _is_code(value) else copy.deepcopy(value, memo)
+                made = value if _is_code(value) else copy.deepcopy(value, memo)
+                if isinstance(made, np.ndarray) and hasattr(made, "__dict__"):
+                    vars(made).update(copy.deepcopy(vars(value), memo))  # NumPy leaves these out
+                return made
             except Exception:  # such as an open file
                 return self._kept.setdefault(id(value), memo.setdefault(id(value), value))
 

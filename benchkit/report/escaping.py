@@ -24,9 +24,11 @@ _HTML = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
 
 def printable(text: str) -> str:
-    """Spells out control characters, which a terminal would obey. Line ends stay."""
+    """Spells out control characters, which a terminal or a browser would obey. Line ends stay."""
     return re.sub(
-        r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: repr(found[0])[1:-1], text
+        r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]",
+        lambda found: repr(found[0])[1:-1],
+        text,
     )
 
 

@@ -23,7 +23,7 @@ def caveats(table: Standings) -> list[str]:
 
 
 def left_out(table: Standings) -> list[str]:
-    """The store's entries that have no row."""
+    """The entries that have no row."""
     terms = table.terms
     pairs = [(own.record.name, twin.record.name) for own, twin in table.field.twins]
     lines = [f"{own}: not shown, as it repeats {name}." for own, name in pairs if own != name]
@@ -65,7 +65,7 @@ def remedy(terms: Terms, standing: Standing) -> list[str]:
         return [f"Repeat it with: {failing.entry.run_command} --debug-run {run}"]
     if not standing.can_be_finished:
         return []
-    return [f"Rank it with: {standing.entry.command(terms.address)}"]
+    return [f"Rank it with: {standing.entry.command(terms.address, terms.board)}"]
 
 
 def cautions(standing: Standing) -> list[str]:
@@ -89,10 +89,11 @@ def verification_text(entry: TrackEntry) -> str:
     """What `accept` did for a board's entry."""
     checked = entry.verification
     if checked is None:
-        return "Not verified: `benchkit accept` has not played these numbers and this code."
+        return f"Not verified: {entry.unverified}"
     score, low, high = map(number, checked.fresh_score)
     return (
-        f"Verified on {checked.date}: {checked.replayed:,} of {checked.runs:,} runs were played "
-        f"again, and {checked.differed:,} differed. On {checked.fresh_runs:,} runs with fresh "
+        f"{'Sampled' if entry.is_sampled else 'Verified'} on {checked.date}: "
+        f"{checked.replayed:,} of {checked.runs:,} runs were played again, and "
+        f"{checked.differed:,} differed. On {checked.fresh_runs:,} runs with fresh "
         f"seeds it scored {score}x [{low}, {high}]."
     )

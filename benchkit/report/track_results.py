@@ -29,10 +29,15 @@ class TrackResults(Results):
     """
 
     def __init__(
-        self, table: Standings, path: Path | None = None, entered: "Entered | None" = None
+        self,
+        table: Standings,
+        path: Path | None = None,
+        entered: "Entered | None" = None,
+        damaged: Sequence[str] = (),
     ) -> None:
         self.table = table
         self.terms = table.terms
+        self.left_out = [*damaged, *track_notes.left_out(table)]
         rows = table.rows
         statuses = Statuses(
             barred=table.barred,
@@ -72,10 +77,12 @@ class TrackResults(Results):
         """The notes under the standings: the caveats, and what the store's entries lack."""
         lines = [*track_notes.caveats(self.table), *self._refusals]
         lines += [line for each in self.table.rows for line in self._remarks_on(each)]
-        return lines + track_notes.left_out(self.table)
+        return lines + self.left_out
 
     def _remarks_on(self, standing: Standing) -> list[str]:
         lines = track_notes.cautions(standing)
+        if standing.entry.unverified:
+            lines.insert(0, f"not verified: {standing.entry.unverified}")
         if standing.entry.source == "local" and standing.rank is None:
             missing = track_notes.what_is_missing(self.terms, standing)
             lines.insert(0, "\n".join([missing, *track_notes.remedy(self.terms, standing)]))

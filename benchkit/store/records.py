@@ -225,6 +225,7 @@ class EntryRecord(Record):
     terms: str = ""
     files: dict[str, str] = {}
     requirements: list[str] = []
+    sealed: bool = False  # whether a board's stamp for it covers the stamp's own numbers too
 
     @property
     def track_label(self) -> str:

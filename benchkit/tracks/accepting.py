@@ -1,7 +1,6 @@
 """Accepting a submission onto a board: its numbers are a claim until they are played here."""
 
 import datetime
-import hashlib
 import itertools
 import math
 import secrets
@@ -10,8 +9,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from benchkit.analysis.cell_results import CellResult, read_cell
 from benchkit.analysis.statistics import binomial_interval
@@ -27,13 +24,14 @@ from benchkit.running.tuning import Tuning, tune
 from benchkit.running.verification import sample_of, version_changes
 from benchkit.store.database import Store
 from benchkit.store.records import EntryRecord, Measure, Part, key_of
-from benchkit.tracks.board import STAMP_FILE, Board
+from benchkit.tracks.board import Board
 from benchkit.tracks.edition import Edition
 from benchkit.tracks.entering import entry_records, plan_entries
-from benchkit.tracks.entrants import twin_of
-from benchkit.tracks.entry import TrackEntry, Verification, packed
-from benchkit.tracks.names import require_own_name, shape_of, slug_of
+from benchkit.tracks.entry import TrackEntry, Verification, packed, portable_cell
+from benchkit.tracks.names import require_own_name, require_plain_credit, shape_of, slug_of
+from benchkit.tracks.requirements import beyond_benchkit
 from benchkit.tracks.scores import Ratio, Scale
+from benchkit.tracks.stamps import STAMP_FILE, read_stamped, with_stamp
 from benchkit.tracks.standings import Standing
 from benchkit.tracks.submission import (
     CODE,
@@ -44,64 +42,106 @@ from benchkit.tracks.submission import (
     read_files,
     write_folder,
 )
-from benchkit.tracks.submitting import require_rank
+from benchkit.tracks.submitting import Refused, require_rank
 
 LEVEL = 0.001  # of each one-sided test, which is how often it refuses an honest entry
 _MOST_DIFFERING = 0.05  # the share of runs that another machine's rounding may change
 _FEWEST_FRESH_RUNS = 30
 
-
-class Refused(InputError):
-    """A well-formed submission whose claim didn't hold."""
+# Who made an entry and how it was tuned are the author's to say.
+_CLAIMED_WORDS = (
+    *("name", "made", "credit", "policy", "written"),
+    *("grid", "chosen", "tuning_runs", "files", "requirements"),
+)
 
 
 @dataclass(frozen=True)
-class Accepted:
-    """The entry as the board keeps it, and whether it took the place of an earlier version."""
+class Admission:
+    """A submission that is whole, and whose name is free. None of its code has been run.
 
-    edition: Edition
-    entry: TrackEntry
-    replaced: bool
-
-
-def accept(
-    folder: Path,
-    board: Board,
-    registry: Registry,
-    executor: Executor,
-    sample: int | None,
-    say: Callable[[str], None],
-) -> Accepted:
-    """Plays the submission's code, and writes to the board only if everything holds.
-
-    With `sample`, only so many runs of each setting are played again, unless one of them differs.
+    `place` is its folder on the board, and `others` are the verified entries that stay there.
     """
+
+    claim: TrackEntry
+    files: dict[str, bytes]
+    board: Board
+    edition: Edition
+    place: Path
+    others: list[TrackEntry]
+
+    @property
+    def requirements(self) -> list[str]:
+        """The pinned packages that its code needs, beside those that come with benchkit."""
+        return beyond_benchkit(self.claim.record.requirements)
+
+
+def admit(folder: Path, board: Board, registry: Registry, *, replacing: bool = False) -> Admission:
+    """It may replace an older entry of its name and author, or with `replacing` any of its name."""
     claim = read_entry(folder)
     record = claim.record
     files = read_files(folder, record)
     edition = board.edition(record.track_label, registry)
+    terms = edition.terms
+    place = board.folder_of(terms) / f"{slug_of(record.name)}-{key_of(shape_of(record.name))[:6]}"
+
     with located(folder):
-        _require_whole(claim, edition)
-        place = _place(record, edition, board)
+        require_plain_credit(record.credit)
+        whole = all(part.cell and part.runs for part in record.all_parts)
+        if not (whole and terms.fit(record, edition.reference)):
+            raise InputError(f"it doesn't hold every run of {terms.label}, on its terms.")
+
+        others = []
+        for other in board.entries(terms)[0]:
+            if _is_replaced(other.record, record, replacing):
+                place = other.folder or place
+            else:
+                others.append(other)
+        require_own_name(record.name, [each.record.name for each in (*edition.entries, *others)])
+
+    verified = [each for each in others if each.verification and terms.fit(each.record, record)]
+    return Admission(claim, files, board, edition, place, verified)
+
+
+def _is_replaced(old: EntryRecord, new: EntryRecord, replacing: bool) -> bool:
+    if replacing or old.name != new.name:
+        return replacing and shape_of(old.name) == shape_of(new.name)
+    if old.credit.author != new.credit.author:
+        raise InputError(
+            f"the board has {old.name} by {old.credit.author}. Submit it with another --name, "
+            "or if it is a new version of that entry, accept it with --replace."
+        )
+    if old.made > new.made:
+        raise InputError(f"the board has a newer version of {new.name}. Accept it with --replace.")
+    return True
+
+
+def verify(
+    admission: Admission, executor: Executor, sample: int | None, say: Callable[[str], None]
+) -> dict[str, bytes]:
+    """Plays the submission's code. If everything holds, it returns the stamped entry's files.
+
+    With `sample`, only so many runs of each setting are played again, unless one of them differs.
+    """
+    claim, edition = admission.claim, admission.edition
+    record = claim.record
+    before = _listing(admission.board)
 
     # The copy has only the files that the entry names, and an edit can't reach it.
     with tempfile.TemporaryDirectory() as temporary:
         copy = Path(temporary, "submission")
-        write_folder(copy, {**files, ENTRY_FILE: b""})
+        write_folder(copy, {**admission.files, ENTRY_FILE: b""})
         spec = _spec(record, copy)
         say(f"Running the code of {record.name}, by {record.credit.author}, with your permissions.")
         planned = plan_entries(edition, [spec])
         planned, _ = tune(planned, Tuning(planned.runs_of), Store(None), executor)
 
         entry, replayed, differed = _replay(claim, edition, planned, executor, sample)
-        own = require_rank(edition, entry)
-        if twin := twin_of(entry, edition.entries):
-            raise Refused(f"{record.name} repeats the official entry {twin.record.name}.")
+        own = require_rank(edition, entry, admission.others)
         seed, fresh_runs, fresh_score = _play_afresh(own, edition, planned, executor)
 
-    kept = contents(entry, files)
+    if changed := before ^ _listing(admission.board):
+        raise Refused(f"{min(changed)[0]} was changed or deleted while the submission's code ran.")
     verification = Verification(
-        digest=hashlib.sha256(kept[ENTRY_FILE]).hexdigest(),
         date=datetime.date.today().isoformat(),
         replayed=replayed,
         runs=sum(part.runs for part in record.all_parts),
@@ -110,45 +150,37 @@ def accept(
         fresh_runs=fresh_runs,
         fresh_score=(fresh_score.value, fresh_score.low, fresh_score.high),
     )
-    replaced = place.exists()
-    for path in other_files(place, [STAMP_FILE]):  # such as a licence that the keeper put there
-        name = path.relative_to(place).as_posix()
-        if not name.startswith(f"{CODE}/"):
-            kept.setdefault(name, read_bytes(path))
-    write_folder(place, kept | {STAMP_FILE: verification.model_dump_json(indent=1).encode()})
-    return Accepted(edition, replace(entry, folder=place, verification=verification), replaced)
+    return with_stamp(contents(entry, admission.files), verification)
 
 
-def _require_whole(claim: TrackEntry, edition: Edition) -> None:
-    record = claim.record
-    if not record.credit.author.strip():
-        raise InputError("it names no author.")
-
-    parts = zip(record.all_parts, edition.reference.all_parts, strict=False)
-    whole = all(
-        own.cell and own.runs and len(own.points) == len(model.points) for own, model in parts
-    )
-    if not (whole and edition.terms.fit(record, edition.reference)):
-        raise InputError(f"it doesn't hold every run of {edition.terms.label}, on its terms.")
+def _listing(board: Board) -> set[tuple[Path, int]]:
+    files = (path for path in (board.folder / "entries").rglob("*") if path.is_file())
+    return {(path, path.stat().st_mtime_ns) for path in files}
 
 
-def _place(record: EntryRecord, edition: Edition, board: Board) -> Path:
-    """The entry's folder. It may replace only an older entry of the same name and author."""
-    name = record.name
-    taken = [variant.label for variant in edition.track.official]
-    stem = f"{slug_of(name)}-{key_of(shape_of(name))[:6]}"
-    place = board.folder_of(edition.terms) / stem
-    for other in board.entries(edition.terms):
-        old = other.record
-        if (old.name, old.credit.author) != (name, record.credit.author):
-            taken.append(old.name)
-        elif old.made > record.made:
-            raise InputError(f"the board has a newer version of {name}. Withdraw that one first.")
-        else:
-            place = other.folder or place
+def verified_elsewhere(admission: Admission, folder: Path) -> dict[str, bytes]:
+    """The files that `verify` gave on another machine, if they are this submission's entry.
 
-    require_own_name(name, taken)
-    return place
+    The submitted code ran there, so nothing else that the folder holds is taken.
+    """
+    entry = read_stamped(folder)
+    if entry.verification is None:
+        raise InputError(f"{folder} is not verified: {entry.unverified}")
+
+    said = admission.claim.record
+    is_its_own = all(getattr(entry.record, key) == getattr(said, key) for key in _CLAIMED_WORDS)
+    if not (is_its_own and admission.edition.terms.fit(entry.record, said)):
+        raise InputError(f"{folder} is not the entry of the submission {said.name}.")
+    require_rank(admission.edition, entry, admission.others)
+    return with_stamp(contents(entry, admission.files), entry.verification)
+
+
+def keep(admission: Admission, files: Mapping[str, bytes]) -> None:
+    """Writes the entry to the board. A licence or a note beside an older version stays."""
+    place = admission.place
+    beside = {path.relative_to(place).as_posix(): path for path in other_files(place, [STAMP_FILE])}
+    kept = {name: read_bytes(path) for name, path in beside.items() if name.split("/")[0] != CODE}
+    write_folder(place, kept | dict(files))
 
 
 def _spec(record: EntryRecord, folder: Path) -> Spec:
@@ -210,20 +242,19 @@ def _require_rounding(
 
 
 def _with_claimed_runs(record: EntryRecord, claim: TrackEntry) -> TrackEntry:
-    """What was planned here, with the values of a claim whose sample held."""
+    """What was planned here, with the values of a claim whose sample held.
+
+    A sample can't check the claim's mean curves or its times, so those are left out.
+    """
     runs = {}
 
     def filled(part: Part, said: Part) -> Part:
-        assert part.cell is not None
         data = claim.runs[str(said.row.cell)]
-        keys = dict(zip(data.values, (each.key for each in part.row.measures), strict=True))
-
-        def rekeyed(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-            return {keys[key]: array for key, array in arrays.items()}
-
-        own = {"values": rekeyed(data.values), "mean_curves": rekeyed(data.mean_curves)}
-        runs[str(part.row.cell)] = replace(data, record=part.cell, **own)  # type: ignore[arg-type]
-        return said.model_copy(update={"row": part.row, "cell": part.cell})
+        keys = [each.key for each in part.row.measures]
+        values = dict(zip(keys, data.values.values(), strict=True))
+        runs[str(part.row.cell)] = replace(data, values=values, mean_curves={})
+        cell = part.cell and portable_cell(part.cell)
+        return Part(row=part.row, cell=cell, runs=said.runs, points=[0] * len(keys))
 
     changes = {
         "parts": list(map(filled, record.parts, claim.record.parts)),
@@ -233,7 +264,7 @@ def _with_claimed_runs(record: EntryRecord, claim: TrackEntry) -> TrackEntry:
 
 
 def _with_claimed_words(entry: TrackEntry, said: EntryRecord) -> TrackEntry:
-    """Who made it and how it was tuned are the author's to say. Its LaTeX is not taken."""
+    """The author's LaTeX is not taken."""
     tuning = said.parts[0].row
     words = {"tuned": tuning.tuned, "tried": tuning.tried, "tex": None, "run_command": ""}
 
@@ -241,8 +272,7 @@ def _with_claimed_words(entry: TrackEntry, said: EntryRecord) -> TrackEntry:
         return [part.model_copy(update={"row": part.row.model_copy(update=words)}) for part in own]
 
     record = entry.record
-    told = ("made", "credit", "policy", "written", "grid", "chosen", "tuning_runs", "files")
-    changes = {name: getattr(said, name) for name in (*told, "requirements")}
+    changes = {name: getattr(said, name) for name in _CLAIMED_WORDS} | {"sealed": True}
     changes |= {"parts": parts(record.parts), "practice": parts(record.practice)}
     return replace(entry, record=record.model_copy(update=changes))
 

@@ -1,24 +1,25 @@
 """A board: a folder with a choice of tracks, and a folder for each entry that was accepted."""
 
-import hashlib
-import json
+import re
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Self
 
 from benchkit.errors import InputError, located
-from benchkit.files import read_bytes, read_text
+from benchkit.files import read_text
 from benchkit.loading import parameters
 from benchkit.loading.registry import Registry
 from benchkit.planning.suite import read_toml, with_known_keys
 from benchkit.tracks.edition import Edition
-from benchkit.tracks.entry import TrackEntry, Verification
-from benchkit.tracks.submission import ENTRY_FILE, read_entry, read_files
+from benchkit.tracks.entry import TrackEntry
+from benchkit.tracks.requirements import PINNED_BY_A_BOARD, name_in
+from benchkit.tracks.stamps import read_stamped
+from benchkit.tracks.submission import ENTRY_FILE
 from benchkit.tracks.terms import Terms
 
 BOARD_FILE = "board.toml"
-STAMP_FILE = "verified.json"
 _KEYS = {"title": str, "url": str, "tracks": list[str]}
 
 
@@ -52,10 +53,21 @@ class Board:
 
     @property
     def requirements(self) -> list[str]:
-        """What its workflow installs, and so what an entrant should."""
+        """The lines of its requirements.txt, without their comments."""
         path = self.folder / "requirements.txt"
-        lines = map(str.strip, read_text(path).splitlines()) if path.is_file() else []
-        return [line for line in lines if line and not line.startswith("#")]
+        lines = read_text(path).replace("\\\n", " ").splitlines() if path.is_file() else []
+        return list(filter(None, (re.sub(r"(^|\s)#.*", "", line).strip() for line in lines)))
+
+    def other_versions(self) -> list[str]:
+        """A sentence for each library that it pins at another version than this machine's."""
+        pins = {name_in(line): re.search(r"==\s*([^\s;]+)", line) for line in self.requirements}
+        return [
+            f"The board has {title} {found[1]}, and this is {version(name)}. Some random streams "
+            "differ between versions, so it may refuse your runs. "
+            f"Run: pip install {name}{found[0]}"
+            for name, title in PINNED_BY_A_BOARD.items()
+            if (found := pins.get(name)) and found[1] != version(name)
+        ]
 
     def editions(self, registry: Registry, name: str | None = None) -> list[Edition]:
         """Its tracks, or the editions of the one that has this name."""
@@ -64,9 +76,9 @@ class Board:
             is_file = track.lower().endswith(".toml")
             if name is None or is_file or track.partition("@")[0].casefold() == name.casefold():
                 with located(self.folder / BOARD_FILE):
-                    editions.append(
-                        Edition.load(self.folder / track if is_file else track, registry)
-                    )
+                    loaded = Edition.load(self.folder / track if is_file else track, registry)
+                terms = replace(loaded.terms, address=loaded.terms.label, board=self.folder)
+                editions.append(replace(loaded, track=replace(loaded.track, terms=terms)))
 
         distinct = {each.terms.label: each for each in editions}.values()
         return [
@@ -96,19 +108,14 @@ class Board:
         """Where an edition's entries are."""
         return self.folder / "entries" / terms.label
 
-    def entries(self, terms: Terms) -> list[TrackEntry]:
-        """An edition's. None of their code is run."""
-        folders = sorted(self.folder_of(terms).glob("[!.]*/"))
-        return [_stamped(folder) for folder in folders if (folder / ENTRY_FILE).exists()]
-
-
-def _stamped(folder: Path) -> TrackEntry:
-    """It is verified only while its numbers and its code are those that `accept` stamped."""
-    entry = replace(read_entry(folder), folder=folder)
-    try:
-        stamp = Verification.model_validate(json.loads(read_bytes(folder / STAMP_FILE)))
-        read_files(folder, entry.record)
-    except ValueError:
-        return entry
-    digest = hashlib.sha256(read_bytes(folder / ENTRY_FILE)).hexdigest()
-    return replace(entry, verification=stamp if stamp.digest == digest else None)
+    def entries(self, terms: Terms) -> tuple[list[TrackEntry], list[str]]:
+        """An edition's, and a line for each that is damaged. None of their code is run."""
+        entries = []
+        damaged = []
+        for folder in sorted(self.folder_of(terms).glob("[!.]*/")):
+            try:
+                entries.append(read_stamped(folder))
+            except InputError as error:
+                cause = str(error).replace(str(folder), folder.name)
+                damaged.append(f"An entry of the board is not shown: {cause}")
+        return entries, damaged

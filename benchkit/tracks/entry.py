@@ -30,7 +30,7 @@ from benchkit.loading.notation import toml_value
 from benchkit.protocols import Floats
 from benchkit.store.database import CellData, Store
 from benchkit.store.format_1 import convert_results
-from benchkit.store.records import ComponentRecord, EntryRecord, Part, Record, Setting
+from benchkit.store.records import CellRecord, ComponentRecord, EntryRecord, Part, Record, Setting
 from benchkit.tracks.terms import SettingTerms, Terms
 
 FORMAT = 2
@@ -40,9 +40,9 @@ _DAMAGED = (ValueError, TypeError, LookupError, AttributeError, EOFError, Runtim
 
 
 class Verification(Record):
-    """What `accept` did. `digest` is that of the entry's file, as the board keeps it."""
+    """What `accept` did. `digest` is that of the entry's file, and `seal` that of the rest."""
 
-    digest: str
+    digest: str = ""
     date: str
     replayed: int
     runs: int
@@ -50,6 +50,7 @@ class Verification(Record):
     fresh_seed: int
     fresh_runs: int
     fresh_score: tuple[float, float, float]
+    seal: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +67,7 @@ class TrackEntry:
     store: Store | None = None
     folder: Path | None = None
     verification: Verification | None = None
+    unverified: str = ""  # why a board's entry has no verification
     out_of_date: bool = False
     look: Mapping[str, Any] = field(default_factory=dict)
     asked: Mapping[str, Any] | None = None
@@ -80,12 +82,17 @@ class TrackEntry:
         return self.store.file_at(self.record.file or f"{path}.py")
 
     @property
+    def is_sampled(self) -> bool:
+        """Whether a board played only some of its runs again."""
+        return self.verification is not None and self.verification.replayed < self.verification.runs
+
+    @property
     def stored_runs(self) -> int:
         """How many of a local entry's runs are in its store."""
         cells = (part.row.cell for part in self.record.all_parts)
         return sum(len(self.store.measured_runs(key)) for key in cells if key and self.store)
 
-    def command(self, track: str, *options: str) -> str:
+    def command(self, track: str, board: Path | None = None) -> str:
         """The command that plays all its runs. That of a board's entry starts in its folder."""
         record = self.record
         policy = record.written if self.source == "local" else record.policy
@@ -95,8 +102,9 @@ class TrackEntry:
             label = f"label={toml_value(record.name)}"
             policy = f"{policy[:-1]},{label}]" if policy.endswith("]") else f"{policy}[{label}]"
 
+        options = ["--board", str(board)] if board else []
         if self.store and self.store.path not in (None, DEFAULT_STORE):
-            options += "--store", str(self.store.path)
+            options += ["--store", str(self.store.path)]
         return shlex.join(["benchkit", "track", track, "--policy", policy, "--full", *options])
 
     def cell(self, part: Part, setting: Setting, runs: int, name: str) -> CellResult:
@@ -145,12 +153,9 @@ def packed(entry: TrackEntry, terms: Terms, settings: Sequence[Setting]) -> Trac
 
         curves = {each.key: _curve_rows(cell, each.name) for each in row.measures}
         runs[str(row.cell)] = replace(cell.data, mean_curves=curves)
-        record = cell.data.record
-        components = ("environment", "policy", "stopping")
-        portable = {name: _portable(getattr(record, name)) for name in components}
         return Part(
             row=row,
-            cell=record.model_copy(update=portable),
+            cell=portable_cell(cell.data.record),
             runs=count,
             points=[curve.shape[1] for curve in curves.values()],
             cpu_seconds=float(cell.data.cpu_seconds.mean()),
@@ -168,6 +173,12 @@ def packed(entry: TrackEntry, terms: Terms, settings: Sequence[Setting]) -> Trac
         "metrics": list(map(_portable, record.metrics)),
     }
     return TrackEntry(record.model_copy(update=changes), entry.source, runs)
+
+
+def portable_cell(record: CellRecord) -> CellRecord:
+    """With its files' names in place of their paths."""
+    kinds = ("environment", "policy", "stopping")
+    return record.model_copy(update={kind: _portable(getattr(record, kind)) for kind in kinds})
 
 
 def _portable(record: ComponentRecord) -> ComponentRecord:

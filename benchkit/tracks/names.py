@@ -6,11 +6,14 @@ import unicodedata
 from collections.abc import Iterable
 
 from benchkit.errors import InputError
+from benchkit.store.records import Credit
 
 _LONGEST = 60
+_LONGEST_CREDITS = {"author": 200, "paper": 500, "url": 500}
 _GREEK = "αβγδεζηθλμξπστφψωΓΔΘΛΞΠΣΦΨΩ"  # the rest look like Latin letters
-_LOOK_ALIKES = str.maketrans("l1|0αγηστωμεβ", "iiioaynotwueb")  # noqa: RUF001
-_CLAIMS = re.compile(r"official|verified|\bours\b|#\d+")
+_TAKEN = f"[ -~\u00c0-\u017f\u2010-\u2015\u2019{_GREEK}]"  # with Latin letters and dashes
+_LOOK_ALIKES = str.maketrans("l1|0αγηστωμεβıłøđħŧ", "iiioaynotwuebiiodht")  # noqa: RUF001
+_CLAIMS = re.compile(r"official|verified|sampled|\bours\b|#\d+")
 
 
 class Names:
@@ -40,9 +43,12 @@ def _without_accents(name: str) -> str:
 
 
 def shape_of(name: str) -> str:
-    """What is left of a name at a glance. Two with the same shape imitate each other."""
+    """What is left of a name at a glance. Two with the same shape imitate each other.
+
+    A plus or a star counts, since papers name a variant so.
+    """
     plain = _without_accents(name).casefold().translate(_LOOK_ALIKES)
-    return re.sub(r"[\W_]", "", plain).replace("rn", "m").replace("vv", "w")
+    return re.sub(r"[^\w+*]|_", "", plain).replace("rn", "m").replace("vv", "w")
 
 
 def slug_of(name: str) -> str:
@@ -52,11 +58,7 @@ def slug_of(name: str) -> str:
 
 def require_own_name(name: str, taken: Iterable[str]) -> None:
     """Refuses a name that a board's reader could take for another entry's, or for a status."""
-    foreign = [
-        each
-        for each in _without_accents(name)
-        if not ((each.isascii() and each.isprintable()) or each in _GREEK)
-    ]
+    foreign = [each for each in _without_accents(name) if not re.fullmatch(_TAKEN, each)]
     if foreign:
         cause = f"has the character U+{ord(foreign[0]):04X}, and only Latin letters are taken"
     elif not shape_of(name) or len(name) > _LONGEST:
@@ -68,3 +70,15 @@ def require_own_name(name: str, taken: Iterable[str]) -> None:
     else:
         return
     raise InputError(f"the name '{name[:80]}' {cause}. Submit it with another --name.")
+
+
+def require_plain_credit(credit: Credit) -> None:
+    """Refuses an author, a paper or an address that would spoil the page that shows it."""
+    if not credit.author.strip():
+        raise InputError("it names no author.")
+    for key, longest in _LONGEST_CREDITS.items():
+        text = getattr(credit, key)
+        if len(text) > longest:
+            raise InputError(f"its {key} has {len(text):,} characters, and the limit is {longest}.")
+        if found := re.search("[\x00-\x08\x0b-\x1f\u202a-\u202e\u2066-\u2069]", text):
+            raise InputError(f"its {key} has the control character U+{ord(found[0]):04X}.")

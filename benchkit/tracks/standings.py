@@ -20,11 +20,12 @@ from benchkit.tracks.terms import Terms
 
 OFFICIAL = "official"
 VERIFIED = "verified"
+SAMPLED = "verified, sampled"
 RANKED = "ranked"
 PROVISIONAL = "provisional"
 OUT_OF_DATE = "its official results are out of date"
 EDITED = "out of date: its code has changed"
-_WITH_A_RANK = (OFFICIAL, VERIFIED, RANKED)
+_WITH_A_RANK = (OFFICIAL, VERIFIED, SAMPLED, RANKED)
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,7 @@ def judge(entry: TrackEntry, cells: tuple[CellResult, ...], terms: Terms) -> Sta
     if entry.out_of_date:
         reasons = [EDITED]
     source = {"official": OFFICIAL, "board": VERIFIED, "local": RANKED}[entry.source]
+    source = SAMPLED if entry.is_sampled else source
     status = "; ".join(reasons) or (source if complete else PROVISIONAL)
     return Standing(entry, cells, status, complete)
 

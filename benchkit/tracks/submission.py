@@ -10,16 +10,14 @@ from benchkit import limits
 from benchkit.errors import InputError
 from benchkit.files import exchange, read_bytes, writing
 from benchkit.loading.data import digest_of
-from benchkit.loading.libraries import DISTRIBUTION
 from benchkit.store.records import EntryRecord
 from benchkit.tracks.entry import TrackEntry, entry_bytes, read_entries
+from benchkit.tracks.requirements import PINNED, beyond_benchkit
 
 ENTRY_FILE = "entry.npz"
 CODE = "code"  # the folder of its files
 
-_FILE_NAME = re.compile(rf"{CODE}(/\w[\w .+-]{{0,99}}){{1,8}}")
-_PIN = re.compile(r"[A-Za-z0-9][\w.-]*(==[\w.+!-]+| @ [a-z+]+://\S+)")
-_COME_WITH_BENCHKIT = (DISTRIBUTION, "numpy", "numba", "scipy", "annotated-types")
+FILE_NAME = re.compile(rf"{CODE}(/\w[\w .,+()=@-]{{0,99}}){{1,8}}")
 
 
 def read_entry(folder: Path) -> TrackEntry:
@@ -38,7 +36,7 @@ def read_files(folder: Path, record: EntryRecord) -> dict[str, bytes]:
     size = (folder / ENTRY_FILE).stat().st_size
     for name, digest in record.files.items():
         path = folder / name
-        if not _FILE_NAME.fullmatch(name) or path.resolve() != folder.resolve() / name:
+        if not FILE_NAME.fullmatch(name) or path.resolve() != folder.resolve() / name:
             raise InputError(f"{folder}: {name[:80]!r} is not a plain file under its {CODE}/.")
         if not path.is_file():
             raise InputError(f"{folder} lacks its file {name}.")
@@ -47,9 +45,9 @@ def read_files(folder: Path, record: EntryRecord) -> dict[str, bytes]:
         limits.require(size, limits.SUBMISSION_BYTES, f"bytes in the submission {folder}")
         files[name] = read_bytes(path)
         if digest_of(files[name]) != digest:
-            raise InputError(f"{path} is not the file that was submitted. Submit it again.")
+            raise InputError(f"{path} is not the file that was submitted.")
 
-    if unpinned := [line for line in record.requirements if not _PIN.fullmatch(line)]:
+    if unpinned := [line for line in record.requirements if not PINNED.fullmatch(line)]:
         raise InputError(f"{folder}: {unpinned[0][:80]!r} is not a pinned requirement.")
     return files
 
@@ -57,7 +55,7 @@ def read_files(folder: Path, record: EntryRecord) -> dict[str, bytes]:
 def contents(entry: TrackEntry, files: Mapping[str, bytes]) -> dict[str, bytes]:
     """All the files of the folder, by their names."""
     record = entry.record
-    pins = [pin for pin in record.requirements if pin.split("==")[0] not in _COME_WITH_BENCHKIT]
+    pins = beyond_benchkit(record.requirements)
     return {
         **files,
         ENTRY_FILE: entry_bytes([entry]),

@@ -1,21 +1,23 @@
 """Making a submission: a policy's runs on a track, with its code and no path of this machine."""
 
 import functools
+import itertools
 import json
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from importlib.metadata import Distribution, distribution, packages_distributions, version
+from importlib.metadata import distribution, packages_distributions
 from pathlib import Path
 
 from benchkit import limits
+from benchkit.analysis.cell_results import CellResult
 from benchkit.errors import InputError
 from benchkit.files import read_bytes
 from benchkit.loading import sources
 from benchkit.loading.component import DataFile
 from benchkit.loading.data import digest_of
-from benchkit.loading.libraries import DISTRIBUTION, OURS, spec_of, top_of
+from benchkit.loading.libraries import OURS, spec_of, top_of
 from benchkit.loading.specs import Spec
 from benchkit.planning.variants import Variant
 from benchkit.running.execution import Executor
@@ -23,12 +25,18 @@ from benchkit.store.database import Store
 from benchkit.store.records import Credit, EntryRecord
 from benchkit.tracks.edition import Edition
 from benchkit.tracks.entering import Entered, enter, plan_entries, spec_text
+from benchkit.tracks.entrants import twin_of
 from benchkit.tracks.entry import TrackEntry, packed
-from benchkit.tracks.names import require_own_name
+from benchkit.tracks.names import require_own_name, require_plain_credit
+from benchkit.tracks.requirements import pin
 from benchkit.tracks.standings import RANKED, Standing, judge
-from benchkit.tracks.submission import CODE, contents, other_files, write_folder
+from benchkit.tracks.submission import CODE, FILE_NAME, contents, other_files, write_folder
 
 _SHIM = "submitted.py"  # imports the class of a package that can't be installed from anywhere
+
+
+class Refused(InputError):
+    """A well-formed submission whose claim didn't hold, or that is no new entry."""
 
 
 def submit(
@@ -42,8 +50,7 @@ def submit(
 ) -> Entered:
     """Plays what the store lacks, and writes the folder `out`."""
     _require_free(out)
-    if not credit.author.strip():
-        raise InputError("--author: it is empty.")
+    require_plain_credit(credit)
     if spec.sweep:
         raise InputError("--policy: a submission is one entry, so it can't have a `sweep`.")
 
@@ -51,10 +58,12 @@ def submit(
     (variant,) = planned.variants
     require_own_name(variant.label, [each.label for each in edition.track.official])
     code = _Code(variant)
+    for name in itertools.filterfalse(FILE_NAME.fullmatch, code.files):
+        raise InputError(f"a board can't keep a file called {name}. Rename it.")
 
     entered = enter(edition, planned, store, executor, full=True, say=say)
     (entry,) = entered.entries
-    require_rank(edition, entry)
+    require_rank(edition, entry, [])
 
     entry = packed(entry, edition.terms, edition.settings)
     record = entry.record
@@ -76,14 +85,24 @@ def submit(
     return entered
 
 
-def require_rank(edition: Edition, entry: TrackEntry) -> Standing:
-    """Its standing by itself. An entry that would have no rank is refused."""
+def require_rank(edition: Edition, entry: TrackEntry, submitted: Sequence[TrackEntry]) -> Standing:
+    """Its standing by itself. It is refused if it has no rank, or has another entry's runs."""
     terms = edition.terms
     cells = entry.cells(terms, edition.reference, entry.record.name)
     standing = judge(replace(entry, source="local"), cells, terms)
     if standing.status != RANKED:
         causes = [note for cell in cells for note in cell.notes()]
         raise InputError(f"{standing.name} has no rank: {standing.status}. {''.join(causes[:1])}")
+
+    def values(own: Sequence[CellResult]) -> list[list[float] | None]:
+        metric = standing.policy.measures[0].name
+        return [None if cell.skipped else cell.values(metric).tolist() for cell in own]
+
+    for other in (*edition.entries, *submitted):
+        theirs = other.cells(terms, edition.reference, other.record.name)
+        if twin_of(entry, [other]) or values(theirs) == values(cells):
+            kind = "official entry" if other.source == "official" else "entry"
+            raise Refused(f"{standing.name} repeats the {kind} {other.record.name}, run for run.")
     return standing
 
 
@@ -112,7 +131,7 @@ class _Code:
 
     def __init__(self, variant: Variant) -> None:
         self.files: dict[str, bytes] = {}
-        self.requirements = {f"{DISTRIBUTION}=={version(DISTRIBUTION)}"}
+        self.requirements = set[str]()
         self._owners = packages_distributions()
         self._imported: set[str] = set()
 
@@ -140,7 +159,7 @@ class _Code:
             top = top_of(name)
             if top in sys.stdlib_module_names or top in OURS:
                 continue
-            pins = [_pin(distribution(owner)) for owner in self._owners.get(top, [])]
+            pins = [pin(distribution(owner)) for owner in self._owners.get(top, [])]
             if pins and all(pins):
                 self.requirements.update(map(str, pins))
             elif (spec := spec_of(name)) and spec.origin and spec.origin.endswith(".py"):
@@ -152,22 +171,7 @@ class _Code:
     def add_data(self, file: DataFile) -> str:
         """Takes in a file that a parameter names, and returns its name in the folder."""
         name = f"{CODE}/{file.digest[:8]}/{file.path.name}"
+        if not FILE_NAME.fullmatch(name):
+            name = f"{CODE}/{file.digest[:8]}/data{''.join(file.path.suffixes[-2:])}"
         self.files[name] = file.content
         return name
-
-
-def own_pin() -> str:
-    """How another machine installs this benchkit."""
-    return _pin(distribution(DISTRIBUTION)) or f"{DISTRIBUTION}=={version(DISTRIBUTION)}"
-
-
-def _pin(package: Distribution) -> str | None:
-    """None for a package that was installed from a file or a folder of this machine."""
-    origin = json.loads(package.read_text("direct_url.json") or "{}")
-    if not origin:
-        return f"{package.name}=={package.version}"
-    if origin["url"].startswith("file:"):
-        return None
-    vcs = origin.get("vcs_info")
-    url = f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}" if vcs else origin["url"]
-    return f"{package.name} @ {url}"

@@ -1,6 +1,7 @@
 """What an edition of a track fixes, as plain data."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from benchkit.analysis.differences import FEWEST_RUNS
 from benchkit.store.records import ComponentRecord, EntryRecord, Part, key_of
@@ -49,6 +50,7 @@ class Terms:
     reference: str
     practice: bool
     settings: tuple[SettingTerms, ...]
+    board: Path | None = None  # on which the address is to be looked up
 
     @property
     def label(self) -> str:
@@ -84,7 +86,8 @@ class Terms:
                 return True
             world = same(own.cell.environment, model.cell.environment)
             seeds = (own.cell.seed, own.cell.tuning) == (model.cell.seed, False)
-            runs = own.runs in (0, model.runs)  # a store's entry doesn't count them
+            # A store's entry doesn't count its runs.
+            runs = not own.runs or (own.runs, len(own.points)) == (model.runs, len(model.points))
             return world and same(own.cell.stopping, model.cell.stopping) and seeds and runs
 
         def shape(each: EntryRecord) -> tuple[int, ...]:

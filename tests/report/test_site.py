@@ -135,7 +135,7 @@ def test_a_visitor_finds_every_track_on_the_first_screen_and_reads_who_leads(pag
 
 def test_an_author_enters_from_the_site_alone(page, folder, tmp_path):
     visit(page, folder, "track-coins-*")
-    assert page.inner_text(".install pre").startswith("pip install benchkit-bandits")
+    assert "Install benchkit" in page.inner_text(".steps")
     write(tmp_path / "mine.py", page.text_content(".starter pre"))
     for line in "\n".join(page.locator(".commands pre").all_text_contents()).splitlines():
         if "leaderboard" in line:  # the built-in tracks' pages take most of the time

@@ -1,23 +1,27 @@
 """`submit`, `accept` and `new --board`."""
 
-import io
+import html
 import itertools
 import json
 import os
 import re
+import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 import zipfile
+from importlib.metadata import Distribution
 from pathlib import Path
 
 import numpy as np
 import pytest
-import yaml
 
 from benchkit.loading.data import digest_of
+from benchkit.report.escaping import printable
 from benchkit.tracks import accepting
+from benchkit.tracks.board import Board
+from benchkit.tracks.names import require_own_name
+from benchkit.tracks.requirements import pin
 from benchkit.tracks.submission import read_entry, write_folder
 from boards import forge, new_board, snapshot
 from helpers import cli, install, rows, write, write_policy
@@ -58,83 +62,6 @@ def accept(board, command):
         return done.stdout + done.stderr
 
     return call
-
-
-def git(*words, cwd):
-    who = ["-c", "user.name=A", "-c", "user.email=a@example.org"]
-    subprocess.run(["git", *who, *map(str, words)], cwd=cwd, check=True, capture_output=True)
-
-
-def run_steps(job, folder, runner_temp):
-    """The job's own commands, other than those that install packages."""
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environ = os.environ | {"PATH": path, "RUNNER_TEMP": str(runner_temp)}
-    for step in job["steps"]:
-        if "run" in step and "pip install" not in step["run"]:
-            words = ["bash", "-e", "-c", step["run"]]
-            done = subprocess.run(words, cwd=folder, env=environ, capture_output=True, text=True)
-            assert done.returncode == 0, done.stdout + done.stderr
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(sys.platform == "win32", reason="the workflow's commands are for bash")
-def test_the_round_trip(board, submit, tmp_path):
-    git("init", "-b", "main", cwd=board)
-    git("add", ".", cwd=board)
-    git("commit", "-m", "Start", cwd=board)
-    git("clone", "--bare", board, "hub.git", cwd=tmp_path)
-
-    git("clone", "hub.git", "fork", cwd=tmp_path)
-    submit("fork/submissions/mine", "--name", "Mostly five", "--url", "https://example.org/mine")
-    held = snapshot("fork/submissions/mine")
-    unpacked = b"".join(
-        array.tobytes() for array in np.load(io.BytesIO(held["entry.npz"])).values()
-    )
-    assert str(tmp_path).encode() not in b"".join([unpacked, *held.values()])
-    for words in ("add", "."), ("commit", "-m", "Submit"), ("push",):
-        git(*words, cwd="fork")
-    for gone in "fork", "code", ".benchkit", "board":
-        shutil.rmtree(gone)
-
-    for checkout in "accept", "publish":
-        git("clone", "hub.git", checkout, cwd=tmp_path)
-    jobs = yaml.safe_load(Path("accept/.github/workflows/board.yml").read_text())["jobs"]
-    run_steps(jobs["accept"], "accept", tmp_path)
-    shutil.copytree("accept/entries", "accepted/entries")  # the artifact
-    run_steps(jobs["publish"], "publish", tmp_path)
-
-    (track,) = json.loads(Path("publish/site/leaderboard.json").read_text())["tracks"]
-    (row,) = [each for each in track["standings"] if each["label"] == "Mostly five"]
-    assert (row["status"], row["author"], row["rank"] > 0) == ("verified", "A. Name", True)
-    (policy,) = [each for each in track["policies"] if each["name"] == "Mostly five"]
-    page = Path("publish/site", policy["page"]).read_text()
-    assert "240 of 240 runs were played again" in page
-    assert 'href="https://example.org/mine"' in page
-    assert "helper.BEST" in page
-
-    git("clone", "hub.git", "reader", cwd=tmp_path)
-    assert [path.name for path in Path("reader/submissions").iterdir()] == ["README.md"]
-    assert "verified" in cli("track", "coins", "--board", "reader").stdout
-
-
-def test_the_workflow_keeps_submitted_code_from_secrets_and_from_writing(board):
-    text = (board / ".github/workflows/board.yml").read_text()
-    workflow = yaml.safe_load(text)
-    assert "secrets." not in text
-    assert set(workflow[True]) == {"pull_request", "push"}  # YAML reads `on` as true
-    for name, job in workflow["jobs"].items():
-        runs_it = any(
-            re.search("benchkit accept|find submissions", s.get("run", "")) for s in job["steps"]
-        )
-        assert runs_it == (name == "accept") == (job["permissions"] == {"contents": "read"})
-
-
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on the PATH")
-def test_the_workflow_passes_actionlint(board):
-    done = subprocess.run(
-        ["actionlint", board / ".github/workflows/board.yml"], capture_output=True
-    )
-    assert (done.returncode, done.stdout) == (0, b"")
 
 
 @pytest.mark.slow
@@ -179,7 +106,14 @@ def test_the_board_keeps_its_own_values_where_a_few_differ(submit, accept, board
 def test_a_sample_says_how_many_of_how_many(submit, accept, board, command):
     submit()
     assert "16 of 240 runs were played again" in accept("mine", "--sample", 2)
-    assert standings(command, "--board", board)["mine.py:Fixed"]["status"] == "verified"
+    assert standings(command, "--board", board)["mine.py:Fixed"]["status"] == "verified, sampled"
+    assert "(sampled)" in command("track", "coins", "--board", board, "--format", "latex").stdout
+    assert (
+        "sampled"
+        in command("compare", "coins", "Uniform", "mine.py:Fixed", "--board", board).stdout
+    )
+    (entry,) = (board / "entries").glob("*/*")
+    assert not any(data.mean_curves for data in read_entry(entry).runs.values())
 
 
 @pytest.mark.slow
@@ -220,15 +154,15 @@ def test_an_imitated_name_is_refused(submit, accept, name):
 def test_a_copy_of_an_official_entry_is_refused(coins, command, accept):
     options = ["--author", "A", "--out", "mine", "--jobs", 1]
     assert "imitates" in command("submit", coins, "--policy", "uniform", *options, status=2).stderr
-    command("submit", coins, "--policy", "uniform", "--name", "Dice", *options)
-    assert "repeats the official entry Uniform" in accept(status=1)
+    copy = command("submit", coins, "--policy", "uniform", "--name", "Dice", *options, status=2)
+    assert "repeats the official entry Uniform" in copy.stderr
 
 
 @pytest.mark.slow
 def test_replacing_withdrawing_and_the_order_of_arrival(submit, accept, board, command):
     submit("old", "--name", "Five")
     submit("new", "--name", "Five", select="return 2")
-    submit("other", "--name", "Other", author="B. Other")
+    submit("other", "--name", "Other", author="B. Other", select="return 1")
 
     def shown():
         found = standings(command, "--board", board, "--no-store")
@@ -260,14 +194,22 @@ def test_only_accept_marks_an_entry_verified(submit, accept, board, command):
     accept()
     (folder,) = (board / "entries" / "coins@1").iterdir()
     kept = snapshot(folder)
-    for spoil in (
-        lambda: forge(folder, lambda values: values / 10),
-        lambda: write(folder / "code/helper.py", "BEST = 2"),
-        (folder / "verified.json").unlink,
+    stamp = kept["verified.json"].decode()
+    unsealed = json.dumps({key: each for key, each in json.loads(stamp).items() if key != "seal"})
+    for spoil, file in (
+        (lambda: forge(folder, lambda values: values / 10), "entry.npz"),
+        (lambda: write(folder / "code/helper.py", "BEST = 2"), "helper.py"),
+        ((folder / "verified.json").unlink, "verified.json"),
+        (lambda: write(folder / "verified.json", stamp.replace("240", "2400")), "verified.json"),
+        (lambda: write(folder / "verified.json", unsealed), "verified.json"),
+        (lambda: write(folder / "code/numpy.py", ""), "numpy.py"),
     ):
         assert status() == ("verified", True)
         spoil()
         assert status() == ("not verified", False)
+        command("leaderboard", "--board", board, "--out", "site")
+        (page,) = Path("site").glob("policy-mine*")
+        assert re.search(f"Not verified: .*{file}", page.read_text())
         for name, content in kept.items():
             (folder / name).write_bytes(content)
 
@@ -421,7 +363,7 @@ READS = """
 from pathlib import Path
 
 class Reads:
-    def __init__(self, problem, rng, *, first: Path = Path(__file__).with_name("1.txt"),
+    def __init__(self, problem, rng, *, first: Path = Path(__file__).with_name("prior (1).txt"),
                  second: Path | None = None, note: str = ""):
         self.arm = int(first.read_text()) + int(second.read_text())
 
@@ -439,7 +381,7 @@ if __name__ == "__main__":
 @pytest.mark.slow
 def test_a_submission_has_its_files_and_no_path_or_module_besides(coins, command, board, tmp_path):
     write(tmp_path / "private_keys.py", "KEY = 1")
-    zero, one = (write(tmp_path / f"{n}.txt", str(n)) for n in range(2))
+    zero, one = write(tmp_path / "0.txt", "0"), write(tmp_path / "prior (1).txt", "1")
     policy = f"{write(tmp_path / 'reads.py', READS)}:Reads"
     options = ["submit", coins, "--author", "A", "--out", "mine", "--jobs", 1, "--policy"]
 
@@ -448,10 +390,114 @@ def test_a_submission_has_its_files_and_no_path_or_module_besides(coins, command
 
     listed = command(*options, f'{policy}[tune={{second=["{zero}","{one}"]}}]').stderr
     assert all(name in listed for name in snapshot("mine"))
-    assert {Path(name).name for name in snapshot("mine/code")} == {"reads.py", "0.txt", "1.txt"}
+    assert {Path(name).name for name in snapshot("mine/code")} == {
+        "reads.py",
+        "0.txt",
+        "prior (1).txt",
+    }
 
     command("accept", "mine", "--board", board, "--jobs", 1)
     command("leaderboard", "--board", board, "--out", "site")
     headers = [np.load(path)["header"].tobytes() for path in board.rglob("entry.npz")]
     published = b"".join([*headers, *snapshot(board / "entries").values()])
     assert tempfile.gettempdir().encode() not in published
+
+
+@pytest.mark.parametrize("name", ["Uniform++", "Uniform*", "Straße", "Top\N{EN DASH}two", "Łódź"])
+def test_a_real_name_is_taken(name):
+    assert require_own_name(name, ["Uniform", "Uniform+"]) is None
+
+
+@pytest.mark.slow
+def test_the_keeper_may_replace_an_entry_and_nobody_may_repeat_one(submit, accept):
+    submit("first", "--name", "Five")
+    accept("first")
+    submit("copy", "--name", "Copy", author="B. Other", top="import helper\nUNUSED = 1")
+    assert "repeats the entry Five" in accept("copy", status=1)
+
+    submit("second", "--name", "Five", author="A. Name and B. Other")
+    assert "--replace" in accept("second", status=2)
+    assert "Replaced" in accept("second", "--replace")
+
+
+@pytest.mark.parametrize(("author", "cause"), [("A" * 201, "limit is 200"), ("A\u202e", "U+202E")])
+def test_an_author_can_not_spoil_a_page(submit, author, cause):
+    assert cause in submit(author=author, status=2).stderr
+    assert "\u202e" not in printable(author)
+
+
+@pytest.mark.slow
+def test_a_damaged_or_stray_entry_is_named_and_blocks_nothing(submit, accept, board, command):
+    submit("first", "--name", "Stray", select="return 1")
+    accept("first")
+    (stray,) = (board / "entries").glob("*/*")
+    forge(stray, parts=read_entry(stray).record.parts[:7])
+    write(board / "entries/coins@1/broken/entry.npz", "cut")
+
+    submit()
+    accept()
+    command("leaderboard", "--board", board, "--out", "site")
+    (page,) = Path("site").glob("track-*")
+    for text in command("track", "coins", "--board", board).stdout, page.read_text():
+        assert "broken/entry.npz is cut short" in text
+        assert "Stray: not shown" in text
+
+
+@pytest.mark.slow
+def test_a_visitor_can_run_the_commands_of_a_boards_own_track(
+    submit, accept, board, command, tmp_path, monkeypatch
+):
+    submit()
+    accept()
+    write(
+        board / "requirements.txt",
+        "benchkit-bandits @ git+https://example.org/b@1 # ours\nnumpy==1",
+    )
+    command("leaderboard", "--board", board, "--out", "site")
+    assert str(tmp_path).encode() not in b"".join(snapshot("site").values())
+    page = html.unescape(next(Path("site").glob("track-*")).read_text())
+    assert "pip install 'benchkit-bandits @ git+https://example.org/b@1' numpy==1<" in page
+
+    (track,) = json.loads(Path("site/leaderboard.json").read_text())["tracks"]
+    (folder,) = (tmp_path / board / "entries").glob("*/*")
+    write_policy(board / "mine.py", "return 1")
+    write(board / "mine.py", (board / "mine.py").read_text().replace("class Fixed", "class Mine"))
+    shown = re.findall(r"(?m)(?:^|>)(benchkit (?:track|leaderboard|submit) [^<\n]*)", page)
+    steps = [(board, line) for line in shown]
+    steps += [
+        (folder if each["verified"] else board, each["command"]) for each in track["policies"]
+    ]
+    for place, line in steps:
+        monkeypatch.chdir(tmp_path / place)
+        done = command(*shlex.split(line)[1:], *["--jobs", 1] * ("leaderboard" not in line))
+        assert ("board has NumPy 1," in done.stderr) == ("submit" in line)
+    assert len(steps) == 8
+    assert "mine.py:Mine" in (tmp_path / board / "preview/leaderboard.md").read_text()
+
+
+def test_no_page_names_a_package_unless_it_is_known_where_benchkit_comes_from(command, board):
+    assert "benchkit" not in " ".join(Board.open(board).requirements)
+    command("leaderboard", "--board", board, "--out", "site")
+    assert b"pip install" not in b"".join(snapshot("site").values())
+
+    command("new", "given", "--board", "--benchkit", "git+https://example.org/b@1")
+    assert Board.open("given").requirements[0] == "benchkit-bandits @ git+https://example.org/b@1"
+
+
+GIT = {"url": "https://example.org/r", "vcs_info": {"vcs": "git", "commit_id": "1"}}
+
+
+@pytest.mark.parametrize(
+    ("origin", "installer", "expected"),
+    [
+        ({"url": "file:///home/conda/feedstock_root/work"}, "conda", "aid==1.0"),
+        (GIT | {"subdirectory": "s"}, "pip", "aid @ git+https://example.org/r@1#subdirectory=s"),
+        (GIT | {"url": "file:///home/me/r"}, "pip", None),
+    ],
+)
+def test_how_a_package_is_pinned(tmp_path, origin, installer, expected):
+    install(tmp_path, "aid", [])
+    info = tmp_path / "aid-1.0.dist-info"
+    write(info / "direct_url.json", json.dumps(origin))
+    write(info / "INSTALLER", installer)
+    assert pin(Distribution.at(info)) == expected

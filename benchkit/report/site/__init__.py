@@ -10,6 +10,7 @@ import jinja2
 
 from benchkit.analysis.suite_results import read_cells
 from benchkit.errors import InputError
+from benchkit.loading.libraries import DISTRIBUTION
 from benchkit.report import escaping, track_notes
 from benchkit.report.results import Results
 from benchkit.report.site import addresses
@@ -20,7 +21,7 @@ from benchkit.report.tables import formats, layouts, texts, track_tables
 from benchkit.report.track_results import TrackResults
 from benchkit.store.database import Store
 from benchkit.tracks.board import Board
-from benchkit.tracks.submitting import own_pin
+from benchkit.tracks.requirements import name_in, own_pin
 
 JSON_FORMAT = 2
 
@@ -81,7 +82,7 @@ def _as_json(tracks: Sequence[TrackPage], suites: Sequence[Results]) -> dict[str
             "told": list(track.terms.told),
             "standings": results.track_rows(),
             "settings": results.track_rows(by_setting=True),
-            "notes": track.notes,
+            "notes": [*track.notes, *results.left_out],
             "policies": list(map(EntryPage.as_json, track.entry_pages)),
         }
 
@@ -128,11 +129,10 @@ def _templates(
     for newest, *_ in editions.values():
         topics.setdefault(newest.terms.topic, []).append(newest)
 
-    requirements = (board and board.requirements) or [own_pin()]
     templates.globals.update(
         site_title=(board and board.title) or "benchkit leaderboard",
         board=board,
-        install=shlex.join(["pip", "install", *requirements]),
+        install=_install_line(board),
         editions=editions,
         topics=topics,
         suites=suites,
@@ -145,3 +145,13 @@ def _templates(
         quote=shlex.quote,
     )
     return templates
+
+
+def _install_line(board: Board | None) -> str | None:
+    """None unless it is known where benchkit comes from."""
+    lines = board.requirements if board else [own_pin() or ""]
+    if DISTRIBUTION not in map(name_in, lines):
+        return None
+    if any(line.startswith("-") or " --" in line for line in lines):  # options for pip
+        return "pip install -r requirements.txt"
+    return shlex.join(["pip", "install", *lines])

@@ -1,7 +1,9 @@
 """What the site says of one entry on one edition: what it is, how it did, and how to repeat it."""
 
+import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from benchkit.analysis.columns import counted
@@ -58,7 +60,11 @@ class EntryPage:
     @property
     def command(self) -> str:
         """The command that repeats its runs. That of a board's entry starts in its folder."""
-        return self.standing.entry.command(self.terms.address)
+        entry = self.standing.entry
+        if self.terms.board is None:
+            return entry.command(self.terms.address)
+        command = entry.command(self.terms.address, Path("../../.." if entry.folder else "."))
+        return command.replace(f"{self.terms.board.absolute()}{os.sep}", "")
 
     @property
     def release(self) -> str | None:

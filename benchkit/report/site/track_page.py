@@ -19,6 +19,7 @@ from benchkit.report.tables import texts, track_tables
 from benchkit.report.tables.documents import Grid
 from benchkit.report.tables.latex import latex_by_rows
 from benchkit.report.tables.texts import number, times
+from benchkit.report.tables.track_columns import marks_of
 from benchkit.report.titles import in_brackets
 from benchkit.report.track_results import TrackResults
 from benchkit.tracks.names import slug_of
@@ -209,5 +210,4 @@ def _as_data(match: Match | NoMatch) -> str | Sequence[str]:
 def title_of(standing: Standing) -> str:
     """Its name, with whether it is ours and whether it lacks a rank."""
     lacking = "provisional" if standing.status == PROVISIONAL else "not ranked"
-    ours = texts.ours(standing.cells[0].entry)
-    return standing.name + in_brackets(ours, None if standing.rank else lacking)
+    return standing.name + in_brackets(*marks_of(standing), None if standing.rank else lacking)

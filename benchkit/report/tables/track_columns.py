@@ -33,6 +33,11 @@ class Column(NamedTuple):
     in_print: bool = True
 
 
+def marks_of(row: Standing) -> list[str]:
+    """What stands beside an entry's name wherever it is listed. Some may be empty."""
+    return [texts.ours(row.policy), "sampled" if row.entry.is_sampled else ""]
+
+
 def _ratio(name: str, ratio: Ratio | None) -> dict[str, float | None]:
     values = (ratio.value, ratio.low, ratio.high) if ratio else (None, None, None)
     return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
@@ -96,7 +101,7 @@ def columns_of(terms: Terms) -> Sequence[Column]:
                 "ours": row.policy.ours,
                 "author": row.entry.record.credit.author,
             },
-            lambda row: entry_text(row.policy, in_brackets(texts.ours(row.policy)), bold=row.leads),
+            lambda row: entry_text(row.policy, in_brackets(*marks_of(row)), bold=row.leads),
             words=True,
         ),
         Column(

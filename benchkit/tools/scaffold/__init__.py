@@ -3,6 +3,7 @@
 import keyword
 import re
 import sys
+from importlib.metadata import version
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,7 +14,7 @@ from benchkit.files import writing
 from benchkit.loading.libraries import DISTRIBUTION
 from benchkit.loading.notation import toml_value
 from benchkit.loading.registry import Registry
-from benchkit.tracks.submitting import own_pin
+from benchkit.tracks.requirements import PINNED_BY_A_BOARD, name_in, own_pin
 
 _NAME = re.compile("[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
 _LONGEST_NAME = 60
@@ -55,16 +56,25 @@ def write_package(folder: Path, registry: Registry) -> str:
     return name
 
 
-def write_board(folder: Path, tracks: list[str], registry: Registry) -> None:
-    """With these installed tracks, or else all of them."""
+def write_board(folder: Path, tracks: list[str], registry: Registry, source: str | None) -> bool:
+    """With these installed tracks, or else all. Returns whether benchkit's `source` is known."""
     _require_empty(folder)
+    source = " ".join(source.split()) if source else own_pin()
+    if source and name_in(source) != DISTRIBUTION:
+        if "://" not in source:
+            raise InputError("--benchkit: give a URL such as git+https://HOST/REPOSITORY@COMMIT.")
+        source = f"{DISTRIBUTION} @ {source}"
+
     ids = [registry.get("track", name).id for name in tracks] or sorted(registry.items["track"])
     words = {
         "title": toml_value(folder.absolute().name),
         "tracks": "".join(f"    {toml_value(each)},\n" for each in dict.fromkeys(ids)),
-        "requirement": own_pin(),
+        "requirement": source or "",
+        "python": "{}.{}".format(*sys.version_info),
+        **{name: version(name) for name in PINNED_BY_A_BOARD},
     }
     _write(folder, _FILE_OF_BOARD_TEMPLATE, words)
+    return source is not None
 
 
 def _require_empty(folder: Path) -> None:
