@@ -85,7 +85,7 @@ def _fresh(value: Any, original_files: bool) -> Any:
     if kind is list or kind is tuple:
         return kind([_fresh(item, original_files) for item in value])
     if kind is DataFile:
-        return value.path if original_files else value.snapshot()
+        return value.path if original_files and not value.address else value.snapshot()
     return deepcopy(value)
 
 

@@ -8,9 +8,10 @@ import shutil
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from benchkit.files import read_bytes
+from benchkit import files
+from benchkit.loading.addresses import Address
 
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _scratch_folders: list[Path] = []  # one, once it has been chosen
@@ -20,18 +21,40 @@ _scratch_folders: list[Path] = []  # one, once it has been chosen
 class DataFile:
     """A file's content as it was when the suite started.
 
-    A text file has the same `digest` with Windows and Unix line ends, which git converts.
+    A text file has the same `digest` with Windows and Unix line ends, which git converts. One
+    with an `address` has that one's digest, and is not read until its content is needed.
     """
 
     path: Path
-    content: bytes = field(repr=False)
     digest: str
+    address: Address | None = None
+    _read: list[bytes] = field(default_factory=list, repr=False, compare=False)
 
     @classmethod
     def read(cls, path: Path) -> Self:
         """The file as it is now."""
-        content = read_bytes(path)
-        return cls(path, content, digest_of(content))
+        content = files.read_bytes(path)
+        return cls(path, digest_of(content), None, [content])
+
+    @classmethod
+    def at(cls, address: Address) -> Self:
+        """A published file."""
+        return cls(Path(address.name), address.sha256, address)
+
+    @property
+    def content(self) -> bytes:
+        """Its bytes, which may have to be downloaded."""
+        if self.address and not self._read:
+            self._read.append(self.address.fetch())
+        return self._read[0]
+
+    @property
+    def written(self) -> Path | dict[str, str]:
+        """How a command in any folder names it."""
+        return self.address.table if self.address else self.path.absolute()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DataFile, (self.path, self.digest, self.address, [self.content])
 
     @functools.cached_property
     def digests(self) -> frozenset[str]:
@@ -41,7 +64,7 @@ class DataFile:
 
     @functools.cached_property
     def _exact_digest(self) -> str:
-        return _sha256(self.content)
+        return self.digest if self.address else _sha256(self.content)
 
     def snapshot(self) -> Path:
         """A copy under the same name, which an edit to the original can't reach."""
@@ -49,6 +72,7 @@ class DataFile:
         if not copy.exists():
             copy.parent.mkdir(exist_ok=True)
             copy.write_bytes(self.content)
+        files.unchanging.add(copy)
         return copy
 
 

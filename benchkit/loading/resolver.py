@@ -10,6 +10,7 @@ from typing import Any
 from benchkit.contract import KINDS, is_changing
 from benchkit.errors import InputError, choose, located
 from benchkit.loading import parameters
+from benchkit.loading.addresses import Address
 from benchkit.loading.component import Code, Component, DataFile
 from benchkit.loading.notation import write_spec
 from benchkit.loading.registry import Item, Registry
@@ -56,12 +57,14 @@ class Resolver:
         with located(place):
             _refuse_misplaced_keys(cls, given)
             given = parameters.canonical(cls, given)
-            values = self._read_files(parameters.resolve(cls, given), spec.folder)
+            checked = parameters.resolve(cls, self._with_stand_ins(cls, given))
+            values = self._read_files(checked, spec.folder)
 
         written = dict(given)
         for name in given:
-            if isinstance(values[name], DataFile):
-                written[name] = values[name].path.absolute()
+            own = values[name] if isinstance(values[name], list) else [values[name]]
+            if any(isinstance(each, DataFile) for each in own):
+                written[name] = values[name]
         component = Component(found.kind, found.id, found.code, values, found.origin)
         return component, write_spec(found.address, written)
 
@@ -91,6 +94,28 @@ class Resolver:
             kind_of_id = {item.id: item.kind for item in items}
             kind = kind_of_id[choose(target, kind_of_id, "id")]
         return _installed(self.registry.get(kind, target))
+
+    def _with_stand_ins(self, cls: type, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Each address becomes a path that stands for it, so that it is checked as one."""
+
+        def stand_in(value: Any) -> Any:
+            if type(value) in (list, tuple):
+                return type(value)(map(stand_in, value))
+            if not isinstance(value, dict):
+                return value
+            if not {str(key).casefold() for key in value} & {"url", "sha256", "package"}:
+                return {key: stand_in(item) for key, item in value.items()}
+            address = Address.of(value)
+            path = Path("/", str(id(self)), str(hash(address)), address.name).absolute()
+            self._files.setdefault(path, DataFile.at(address))
+            return path
+
+        replaced = dict(given)
+        for name, parameter in parameters.parameters_of(cls).items():
+            if name in given and "Path" in parameters.describe(parameter.annotation):
+                with located(name):
+                    replaced[name] = stand_in(given[name])
+        return replaced
 
     def _read_files(self, value: Any, folder: Path) -> Any:
         """The value, with a DataFile for each path in it."""

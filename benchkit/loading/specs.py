@@ -29,6 +29,7 @@ class Spec:
     label: str | None = None
     sweep: Mapping[str, list[Any]] = field(default_factory=dict)
     tune: Mapping[str, list[Any]] = field(default_factory=dict)
+    tries_default: bool = False  # beside the grid of `tune`
     added: bool = False
 
 

@@ -59,7 +59,7 @@ def as_json(value: Any) -> Any:
 def _as_json(value: Any, files: dict[str, str]) -> Any:
     """A data file stands as its digest, and its path is added to `files`."""
     if isinstance(value, DataFile):
-        files[value.digest] = str(value.path)
+        files[value.digest] = (value.address and value.address.file) or str(value.path)
         return {"sha256": value.digest}
     if type(value) is np.ndarray or isinstance(value, np.generic):
         return _as_json(value.tolist(), files)

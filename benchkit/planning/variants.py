@@ -106,6 +106,8 @@ def expand(kind: str, spec: Spec, resolver: Resolver) -> list[Variant]:
     variants = []
     for point in _points(sweep):
         choices = tuple(_choice(found, spec, point, trial, resolver) for trial in _points(tune))
+        if spec.tries_default and tune:
+            choices += _default_choice(found, spec, choices, list(tune), resolver)
         values = choices[0].component.parameters
 
         # An environment's or a rule's swept values go in the setting's name instead.
@@ -148,6 +150,20 @@ def _refuse_doubles(cls: type, *tables: Mapping[str, Any]) -> None:
 
 def _points(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+
+
+def _default_choice(
+    found: Found, spec: Spec, choices: Sequence[Choice], names: list[str], resolver: Resolver
+) -> tuple[Choice, ...]:
+    """The one that leaves the tuned parameters out, unless they are required or the grid has it."""
+    declared = parameters.parameters_of(found.code.cls)
+    if any(declared[name].default is parameters.REQUIRED for name in names):
+        return ()
+    component, text = resolver.component(found, spec, spec.given)
+    tuned = {name: shown(component.parameters[name]) for name in names}
+    if any(each.tuned == tuned for each in choices):
+        return ()
+    return (Choice(component, text, tuned, found.address),)
 
 
 def _choice(

@@ -60,6 +60,7 @@ from benchkit.problems.identification.confidence import (
     RateName,
     confidence_bound,
 )
+from benchkit.problems.identification.ladder import Ladder, ScannedArms
 from benchkit.problems.identification.leaders import Leaders
 from benchkit.problems.identification.samples import samples_of
 from benchkit.problems.index import (
@@ -84,6 +85,7 @@ from benchkit.problems.scales import (
     unplayed_for,
 )
 from benchkit.problems.tables.cells import Row, parse_number, read_rows, without_empty_columns
+from benchkit.problems.tables.table import Table
 from benchkit.problems.tally import Tally
 from benchkit.problems.thompson import Spread, ThompsonSampler
 from benchkit.problems.ties import random_argmax, recommend_best
@@ -120,6 +122,7 @@ __all__ = [
     "Interventions",
     "Ints",
     "Knowledge",
+    "Ladder",
     "Leader",
     "Leaders",
     "MeanRange",
@@ -133,12 +136,14 @@ __all__ = [
     "RestrictedPolicy",
     "RisingUcbTable",
     "Row",
+    "ScannedArms",
     "SetSize",
     "SettingName",
     "Sigma",
     "SparseGraph",
     "Spread",
     "Stretch",
+    "Table",
     "Tally",
     "ThompsonSampler",
     "Threshold",

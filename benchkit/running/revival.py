@@ -4,12 +4,14 @@ A store may come from anyone, so code is taken only from installed plugins or fr
 data files only by their content.
 """
 
+import site
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from benchkit.engine.cell import Cell
 from benchkit.errors import InputError
+from benchkit.loading.addresses import cached_places
 from benchkit.loading.component import Component, DataFile
 from benchkit.loading.parameters import REQUIRED, parameters_of
 from benchkit.loading.registry import FILE_KINDS, NOUNS, Registry
@@ -107,7 +109,9 @@ class Reviver:
 
     def _file(self, digest: str, record: ComponentRecord) -> DataFile:
         stored = Path(record.files.get(digest, "?"))
-        for path in (stored, *(folder / stored.name for folder in self._folders)):
+        beside = [folder / stored.name for folder in self._folders]
+        installed = [Path(folder, stored) for folder in site.getsitepackages()]
+        for path in (stored, *beside, *cached_places(digest, stored.name), *installed):
             if digest not in self._files and path.is_file():
                 self._remember(path)
 

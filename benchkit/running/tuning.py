@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from benchkit.analysis.cell_results import CellResult, read_cell
+from benchkit.loading.parameters import canonical, parameters_of
+from benchkit.planning.labels import shown
 from benchkit.planning.work import Candidate, Plan, Work
 from benchkit.running.evaluation import Counts, evaluate
 from benchkit.running.execution import Executor
@@ -14,10 +16,33 @@ from benchkit.store.records import key_of
 
 
 class Tuning(NamedTuple):
-    """How many runs each trial has. With a `floor`, a policy gets one value for all settings."""
+    """How many `runs` each trial has. With a `floor`, a policy gets one value for all settings.
+
+    With `final_runs`, the better half of the grid goes on to more runs, and so on until two
+    finalists have played that many. The default is never dropped.
+    """
 
     runs: Callable[[Work], int]
     floor: float | None = None
+    final_runs: Callable[[Work], int] | None = None
+
+    def stages(self, work: Work) -> list[tuple[int, int]]:
+        """The number of points and of runs in each. The runs grow by a constant factor."""
+        sizes = [len(work.candidates)]
+        if self.final_runs is None:
+            return [(sizes[0], self.runs(work))]
+        while sizes[-1] > 2:
+            sizes.append(math.ceil(sizes[-1] / 2))
+        last = max(self.runs(work), self.final_runs(work))
+        step = (self.runs(work) / last) ** (1 / max(1, len(sizes) - 1))
+        return [(size, round(last * step**left)) for left, size in enumerate(sizes[::-1])][::-1]
+
+    def likely_trials(self, work: Work) -> list[tuple[Candidate, int]]:
+        """As much as tuning will play, were the first points to last longest."""
+        if len(work.candidates) < 2:
+            return []
+        runs = {at: runs for size, runs in self.stages(work) for at in range(size)}
+        return [(trial_of(work.candidates[at]), count) for at, count in runs.items()]
 
 
 class _Trial(NamedTuple):
@@ -38,40 +63,83 @@ def tune(
     plan: Plan, tuning: Tuning, store: Store, executor: Executor, *, force: bool = False
 ) -> tuple[Plan, Counts]:
     """The plan with one candidate for each entry, and each entry told which."""
-    tuned = [work for work in plan.work if len(work.candidates) > 1]
-    trials = [(trial_of(each), tuning.runs(work)) for work in tuned for each in work.candidates]
-    counts = evaluate(trials, store, executor, force=force, title="tuning")
-
     groups = [[work] for work in plan.work]
     if tuning.floor is not None:
-        groups = [plan.work_of(entry) for entry in range(len(plan.variants))]
-    settled = [work for group in groups if group for work in _settle(group, plan, tuning, store)]
-    return plan.with_work(settled), counts
+        groups = list(filter(None, map(plan.work_of, range(len(plan.variants)))))
+
+    contests = [_Contest(group, plan, tuning, store) for group in groups]
+    counts = Counts()
+    while playing := [contest for contest in contests if len(contest.left) > 1]:
+        trials = [trial for contest in playing for trial in contest.trials()]
+        again = sum(contest.carried for contest in playing)
+        counts += evaluate(trials, store, executor, force=force, title="tuning")
+        counts += Counts(0, -again) if force else Counts(-again, 0)
+        for contest in playing:
+            contest.judge()
+    return plan.with_work([work for contest in contests for work in contest.settled()]), counts
 
 
-def _settle(group: Sequence[Work], plan: Plan, tuning: Tuning, store: Store) -> Iterator[Work]:
-    grid = [candidate.tuned for candidate in group[0].candidates]
-    best = 0
-    notes: list[str] = []
-    if len(grid) > 1:
-        cells = [
-            [_cell(work, point, plan, tuning, store) for work in group]
-            for point in range(len(grid))
+class _Contest:
+    """The points of one grid, of which those that are `left` play the next stage."""
+
+    def __init__(self, group: Sequence[Work], plan: Plan, tuning: Tuning, store: Store) -> None:
+        self._group, self._plan, self._floor, self._store = group, plan, tuning.floor, store
+        self._grid = [candidate.tuned for candidate in group[0].candidates]
+        self.left = list(range(len(self._grid)))
+        self._stages = [tuning.stages(work) for work in group] if self.left[1:] else []
+        self._stage = 0
+        self._notes: list[str] = []
+        self.carried = 0  # the runs of this stage that the last one played
+
+    def trials(self) -> list[tuple[Candidate, int]]:
+        return [
+            (trial_of(work.candidates[point]), stages[self._stage][1])
+            for work, stages in zip(self._group, self._stages, strict=True)
+            for point in self.left
         ]
-        best = min(range(len(grid)), key=lambda at: _trial(cells[at], grid[at], tuning.floor))
-        notes += _failures([cell for own in cells for cell in own])
-        notes += _edges(grid, best)
 
-    for work in group:
-        chosen = work.candidates[best]
-        facts = {"cell": chosen.record.key, "tuned": chosen.tuned, "run_command": chosen.command}
-        entry = work.entry.model_copy(update=facts | {"tuning_note": " ".join(notes) or None})
-        yield Work(work.position, entry, [chosen])
+    def judge(self) -> None:
+        cells = {point: self._cells(point) for point in self.left}
+        trials = {at: _trial(cells[at], self._grid[at], self._floor) for at in cells}
+        self._notes = self._notes or _failures([cell for own in cells.values() for cell in own])
 
+        played = sum(stages[self._stage][1] for stages in self._stages)
+        self._stage += 1
+        ranked = sorted(self.left, key=trials.__getitem__)
+        if self._stage == len(self._stages[0]):
+            self.left = ranked[:1]
+            self._notes += _edges(self._grid, ranked[0])
+        else:
+            ranked.sort(key=lambda point: not self._is_default(point))
+            self.left = ranked[: self._stages[0][self._stage][0]]
+            self.carried = played * len(self.left)
 
-def _cell(work: Work, point: int, plan: Plan, tuning: Tuning, store: Store) -> CellResult:
-    entry = work.entry.model_copy(update={"cell": trial_of(work.candidates[point]).record.key})
-    return read_cell(store, plan.manifest.settings[work.position.setting], entry, tuning.runs(work))
+    def _is_default(self, point: int) -> bool:
+        policy = self._group[0].candidates[point].cell.policy
+        declared = parameters_of(policy.cls)
+        names = canonical(policy.cls, self._plan.variants[self._group[0].position.entry].spec.tune)
+        return all(shown(policy.parameters[n]) == shown(declared[n].default) for n in names)
+
+    def _cells(self, point: int) -> list[CellResult]:
+        cells = []
+        for work, stages in zip(self._group, self._stages, strict=True):
+            key = trial_of(work.candidates[point]).record.key
+            setting = self._plan.manifest.settings[work.position.setting]
+            entry = work.entry.model_copy(update={"cell": key})
+            cells.append(read_cell(self._store, setting, entry, stages[self._stage][1]))
+        return cells
+
+    def settled(self) -> Iterator[Work]:
+        note = " ".join(self._notes) or None
+        for work in self._group:
+            chosen = work.candidates[self.left[0]]
+            facts = {
+                "cell": chosen.record.key,
+                "tuned": chosen.tuned,
+                "run_command": chosen.command,
+            }
+            entry = work.entry.model_copy(update=facts | {"tuning_note": note})
+            yield Work(work.position, entry, [chosen])
 
 
 def _trial(cells: Sequence[CellResult], point: object, floor: float | None) -> _Trial:

@@ -165,9 +165,14 @@ def _components(record: EntryRecord, track: Track) -> Iterator[tuple[Variant, Co
 
 def _has_grid(record: EntryRecord, variant: Variant, track: Track) -> bool:
     tuning_runs = track.tuning_runs if variant.spec.tune else 0
-    if (len(record.grid), record.tuning_runs) != (len(variant.choices), tuning_runs):
+    extra = len(record.grid) - len(variant.choices)  # the default may follow the file's grid
+    if record.tuning_runs != tuning_runs or extra not in (0, bool(tuning_runs)):
         return False
-    pairs = zip(variant.choices, record.grid, strict=True)
+    declared = parameters.parameters_of(variant.component.cls)
+    for name in parameters.canonical(variant.component.cls, variant.spec.tune) if extra else ():
+        if record.grid[-1].parameters.get(name) != as_json(declared[name].default):
+            return False
+    pairs = zip(variant.choices, record.grid, strict=False)
     return all(_admits(choice.component, variant.spec, stored) for choice, stored in pairs)
 
 
@@ -208,6 +213,8 @@ def _as_it_was(variant: Variant, stored: ComponentRecord) -> Spec:
 
 def _official_spec(variant: Variant, record: EntryRecord) -> Spec:
     spec = _as_it_was(variant, record.grid[record.chosen])
+    if record.chosen == len(variant.choices):  # the default
+        return replace(spec, tune={}, label=variant.label)
     values = variant.choices[record.chosen].component.parameters
     tuned = {name: values[name] for name in parameters.canonical(variant.component.cls, spec.tune)}
     return replace(spec, given={**spec.given, **tuned}, tune={}, label=variant.label)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from benchkit.analysis.differences import FEWEST_RUNS
@@ -15,14 +15,14 @@ from benchkit.loading.specs import Spec
 from benchkit.planning.options import Options, apply
 from benchkit.planning.plan import plan
 from benchkit.planning.recording import record_of
-from benchkit.planning.variants import Choice, Variant, description_of, paper_of
+from benchkit.planning.variants import Choice, Variant, description_of, paper_of, size_of
 from benchkit.planning.work import Candidate, Plan, Work
 from benchkit.running import own_code
 from benchkit.running.evaluation import Counts, evaluate
 from benchkit.running.execution import Executor
 from benchkit.running.forecast import forecast
 from benchkit.running.playing import register
-from benchkit.running.tuning import Tuning, trial_of, tune
+from benchkit.running.tuning import Tuning, tune
 from benchkit.store.database import Store
 from benchkit.store.records import Credit, EntryRecord, Part
 from benchkit.tracks.edition import Edition
@@ -46,6 +46,7 @@ def plan_entries(edition: Edition, policies: Sequence[Spec], *, interpret: bool 
         )
 
     resolver = Resolver(edition.track.registry)
+    policies = [replace(spec, tries_default=True) for spec in policies]
     planned = plan(apply(Options(interpret=interpret), edition.suite(policies), resolver), resolver)
     if not planned.work:
         raise InputError("nothing can run. " + "\n".join(_refusals(planned)))
@@ -63,14 +64,13 @@ def enter(
     say: Callable[[str], None] | None = None,
 ) -> Entered:
     """Tunes, records the entries, and plays what the store lacks. `say` is told of a long wait."""
-    tuning = Tuning(lambda work: _tuning_runs(edition, work), edition.terms.floor)
+    tuning = Tuning(lambda work: _tuning_runs(edition, work), edition.terms.floor, planned.runs_of)
 
     probed = 0
     if say is not None:
         # Which point of a grid will be chosen isn't known yet, so its first stands in for it.
         later = [pair for work in planned.work for pair in _wanted(edition, work, full=full)]
-        tuned = [work for work in planned.work if len(work.candidates) > 1]
-        trials = [(trial_of(each), tuning.runs(work)) for work in tuned for each in work.candidates]
+        trials = [trial for work in planned.work for trial in tuning.likely_trials(work)]
         probed = forecast([*trials, *later], store, executor, say, force=force)
 
     chosen, counts = tune(planned, tuning, store, executor, force=force)
@@ -179,7 +179,7 @@ def spec_text(
 
     def written(value: Any) -> Any:
         if isinstance(value, DataFile):
-            return place(value)
+            return value.written if value.address else place(value)
         if isinstance(value, dict):
             return {key: written(item) for key, item in value.items()}
         return list(map(written, value)) if isinstance(value, list | tuple) else value
@@ -191,7 +191,7 @@ def spec_text(
 
     values = {name: written(component.parameters[name]) for name in names}
     if tune and tuned:
-        points = [each.component.parameters for each in variant.choices]
+        points = [each.component.parameters for each in variant.choices[: size_of([spec])]]
         grid = {name: {repr(each[name]): written(each[name]) for each in points} for name in tuned}
         values = {name: value for name, value in values.items() if name not in tuned}
         values["tune"] = {name: list(own.values()) for name, own in grid.items()}

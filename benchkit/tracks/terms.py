@@ -36,7 +36,9 @@ class Terms:
     """`address` is what a command line calls the edition, from any folder.
 
     `told` has the privileged facts that a ranked entry may be told, and `reference` is an official
-    entry's name. With `practice`, provisional places come from seeds of their own.
+    entry's name. With `practice`, provisional places come from seeds of their own. `assumes`
+    says what an entry may count on, `fault` what is wrong with an old edition, and `credit` whose
+    data it uses.
     """
 
     name: str
@@ -50,6 +52,9 @@ class Terms:
     reference: str
     practice: bool
     settings: tuple[SettingTerms, ...]
+    assumes: tuple[str, ...] = ()
+    fault: str = ""
+    credit: str = ""
     board: Path | None = None  # on which the address is to be looked up
 
     @property

@@ -36,6 +36,9 @@ _SCALARS: dict[str, Any] = {
     "tuning_runs": _Runs,
     "floor": Annotated[float, Gt(0), Interval(lt=float("inf"))],
     "told": list[str],
+    "assumes": list[_Words] | _Words,
+    "fault": str,
+    "credit": str,
     "reference": _Words,
     "practice": bool,
 }
@@ -43,6 +46,9 @@ _DEFAULTS = {
     "topic": "Other tracks",
     "tuning_runs": 30,
     "told": [],
+    "assumes": [],
+    "fault": "",
+    "credit": "",
     "practice": False,
     "checks": [],
     "stopping": None,
@@ -95,11 +101,12 @@ class Track:
             _check_settings(suite, worlds, one_rule=fields["stopping"] is not None)
             reference = choose(fields["reference"], _distinct_labels(official), "reference")
 
-        words = ("edition", "title", "question", "topic", "floor", "practice")
+        words = ("edition", "title", "question", "topic", "floor", "practice", "fault", "credit")
         terms = Terms(
             name=name,
             address=label if installed else str(path.absolute()),
             told=tuple(fields["told"]),
+            assumes=tuple(as_list(fields["assumes"])),
             reference=reference,
             settings=tuple(map(_setting, [suite] * len(groups), suite.crossings, worlds, groups)),
             **{key: fields[key] for key in words},

@@ -7,7 +7,7 @@ import numpy as np
 from annotated_types import Interval
 
 from benchkit import Feedback, Problem, hookimpl, trusted
-from benchkit.problems import exploration_for, random_argmax, tabulated
+from benchkit.problems import Exploration, exploration_for, random_argmax, tabulated
 
 
 @trusted
@@ -16,7 +16,7 @@ class MossAnytime:
 
     After one pull of each arm, the index is mean + sqrt((1 + alpha) max(0, ln(t / (K N))) / (2 N)),
     with ties broken at random. That is for rewards in [0, 1]. For others the bonus is 2 sigma times
-    as large.
+    as large. `factor` multiplies what is under the root.
     """
 
     paper = (
@@ -31,9 +31,10 @@ class MossAnytime:
         rng: np.random.Generator,
         *,
         alpha: Annotated[float, Interval(ge=-1, lt=math.inf)] = 1.35,
+        factor: Exploration = 1.0,
     ) -> None:
         size = tabulated(problem.n_arms)
-        self.width = exploration_for(problem, None, (1 + alpha) / 2)
+        self.width = factor * exploration_for(problem, None, (1 + alpha) / 2)
         self.pulls = np.zeros(size)
         self.totals = np.zeros(size)
         self.means = np.zeros(size)

@@ -27,7 +27,8 @@ class Ucb(RestrictedPolicy):
 
     For rewards in [0, 1], the defaults are c = 0.1 and unplayed = 1, which Shahverdikondori,
     Etesami and Kiyavash (2026) gave this baseline. For others they are 0.4 sigma^2 and inf. UCB1 is
-    c = 2, anytime = true, unplayed = inf.
+    c = 2, anytime = true, unplayed = inf. `factor` multiplies c. Tune that, so that c keeps
+    following sigma.
 
     Where a causal diagram is public, `arms` can keep it to the interventions on the possibly
     optimal sets ("pomis"), on the minimal sets ("mis"), or on every variable ("all-at-once"), as
@@ -49,12 +50,13 @@ class Ucb(RestrictedPolicy):
         rng: np.random.Generator,
         *,
         c: Exploration | None = None,
+        factor: Exploration = 1.0,
         anytime: bool = False,
         unplayed: Unplayed | Literal["bonus"] | None = None,
         arms: ArmChoice = "all",
     ) -> None:
         size = self.restrict(problem, arms)
-        c = exploration_for(problem, c, 0.1)
+        c = factor * exploration_for(problem, c, 0.1)
         if unplayed != "bonus":
             unplayed = unplayed_for(problem, unplayed)
 

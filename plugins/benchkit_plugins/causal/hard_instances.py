@@ -25,6 +25,7 @@ from benchkit.problems import (
 Variables = Annotated[int, Interval(ge=1, le=limits.VARIABLES)]
 Levels = Annotated[int, Interval(ge=2, le=limits.LEVELS)]
 Size = Annotated[int, Ge(1)]
+Unset = Literal["random", "zero"]
 
 _PAPER = (
     "Shahverdikondori, Etesami and Kiyavash (2026), Graph Learning is Suboptimal in Causal Bandits"
@@ -39,10 +40,11 @@ def _flat_rewards(n: int, k: int, levels: int) -> Floats:
     return np.zeros((levels,) * k)
 
 
-def _resting(n: int, levels: int, parents: list[int], means: Floats) -> CausalModel:
-    """No edges, and every variable is 0 unless it is set."""
-    always_zero = np.eye(levels)[0]
-    return CausalModel([[]] * n, [always_zero] * n, parents, means, sigma=1.0)
+def _without_edges(
+    n: int, levels: int, parents: list[int], means: Floats, unset: Unset
+) -> CausalModel:
+    table = np.eye(levels)[0] if unset == "zero" else np.full(levels, 1 / levels)
+    return CausalModel([[]] * n, [table] * n, parents, means, sigma=1.0)
 
 
 def _sizes_in_words(n: int, k: int, levels: int) -> str:
@@ -106,17 +108,18 @@ class Tradeoff(CausalEnvironment):
 class Needle(CausalEnvironment):
     """One assignment of k random parents has the mean `gap`, and the rest have 0.
 
-    Every variable is 0 unless set, and the needle's values are random but never 0, so it is found
-    only by setting it. If m < k, only m of the parents matter. The noise is unit Gaussian. These
-    are the instances of Theorems 4.1 and 4.2, with a fixed gap. `offset` and `stretch` are as for
-    `bandit`.
+    A variable that isn't set takes a random value. If m < k, only m of the parents matter. The
+    noise is unit Gaussian. `offset` and `stretch` are as for `bandit`.
+
+    With unset = "zero" it is 0, which the needle never is, so the needle is found only by setting
+    it. Those are the instances of Theorems 4.1 and 4.2, with a fixed gap.
 
     `interventions="up-to"` adds the smaller interventions as arms, `knowledge` makes the "graph" or
     also the "distributions" public, and `shuffle` relabels the variables and values in each run.
     """
 
-    revision = 2
-    former_defaults: ClassVar = {1: {"shuffle": False}}
+    revision = 3
+    former_defaults: ClassVar = {1: {"shuffle": False}, 2: {"unset": "zero"}}
     paper = _PAPER
 
     def __init__(
@@ -131,6 +134,7 @@ class Needle(CausalEnvironment):
         gap: Annotated[float, Interval(gt=0, le=1)] = 0.3,
         offset: Offset | None = None,
         stretch: Stretch | None = None,
+        unset: Unset = "random",
         interventions: Interventions = "exact",
         knowledge: Knowledge = "none",
         shuffle: bool = True,
@@ -141,7 +145,9 @@ class Needle(CausalEnvironment):
         means[tuple(needle)] = gap
 
         super().__init__(
-            _resting(n, levels, parents, disguised(means, instance_rng, offset, stretch)),
+            _without_edges(
+                n, levels, parents, disguised(means, instance_rng, offset, stretch), unset
+            ),
             m,
             noise_rng,
             interventions=interventions,
@@ -155,17 +161,19 @@ class Needle(CausalEnvironment):
 class TwoNeedles(CausalEnvironment):
     """A needle on k1 parents and a better one on k, which trap a policy that isn't told k.
 
-    Every variable is 0 unless set. The mean is `gap` while the first k1 are 0. If k > k1, one
-    assignment of those and of k - k1 random others, with no 0 in it, has the mean 2 gap. The rest
-    have 0, and the noise is unit Gaussian. These are the instances of Theorem 5.2. `offset` and
-    `stretch` are as for `bandit`.
+    The mean is `gap` while the first k1 variables are 0. If k > k1, one assignment of those and of
+    k - k1 random others, with no 0 in it, has the mean 2 gap. The rest have 0, and the noise is
+    unit Gaussian. `offset` and `stretch` are as for `bandit`.
+
+    A variable that isn't set takes a random value. With unset = "zero" it is 0, and those are the
+    instances of Theorem 5.2.
 
     `interventions="up-to"` adds the smaller interventions as arms, `knowledge` makes the "graph" or
     also the "distributions" public, and `shuffle` relabels the variables and values in each run.
     """
 
-    revision = 2
-    former_defaults: ClassVar = {1: {"shuffle": False}}
+    revision = 3
+    former_defaults: ClassVar = {1: {"shuffle": False}, 2: {"unset": "zero"}}
     paper = _PAPER
 
     def __init__(
@@ -181,6 +189,7 @@ class TwoNeedles(CausalEnvironment):
         gap: Annotated[float, Interval(gt=0, le=0.5)] = 0.3,
         offset: Offset | None = None,
         stretch: Stretch | None = None,
+        unset: Unset = "random",
         interventions: Interventions = "exact",
         knowledge: Knowledge = "none",
         shuffle: bool = True,
@@ -198,7 +207,7 @@ class TwoNeedles(CausalEnvironment):
         means = disguised(means, instance_rng, offset, stretch)
 
         super().__init__(
-            _resting(n, levels, [*range(k1), *others.tolist()], means),
+            _without_edges(n, levels, [*range(k1), *others.tolist()], means, unset),
             m,
             noise_rng,
             interventions=interventions,

@@ -43,6 +43,7 @@ class ParentUcb:
         rng: np.random.Generator,
         *,
         c: Exploration | None = None,
+        factor: Exploration = 1.0,
         unplayed: Unplayed = math.inf,
     ) -> None:
         self.known = problem.parents
@@ -65,7 +66,7 @@ class ParentUcb:
             self.arms = problem.arm(settings) + np.arange(tabulated(math.prod(levels)))
         self.position = 0
 
-        c = exploration_for(problem, c, 0.1)
+        c = factor * exploration_for(problem, c, 0.1)
         self.table = UcbTable(len(self.arms), c * math.log(problem.horizon), unplayed)
 
     def select(self, t: int) -> int:

@@ -112,6 +112,7 @@ class PhasedUcb:
         rng: np.random.Generator,
         *,
         c: Exploration | None = None,
+        factor: Exploration = 1.0,
         unplayed: Unplayed = math.inf,
     ) -> None:
         self.phases = Phases(problem, rng)
@@ -122,7 +123,7 @@ class PhasedUcb:
         self.size = int(self.phases.sizes[0])
 
         # The table holds those and then the mixtures. The first phase needs the most places.
-        c = exploration_for(problem, c, 0.1)
+        c = factor * exploration_for(problem, c, 0.1)
         self.table = UcbTable(self.size, c * math.log(problem.horizon), unplayed)
         self.unplayed = unplayed
         self.choice = 0
@@ -181,9 +182,10 @@ class GreedyPhasedUcb:
         rng: np.random.Generator,
         *,
         c: Exploration | None = None,
+        factor: Exploration = 1.0,
         unplayed: Unplayed | None = None,
     ) -> None:
-        c = exploration_for(problem, c, 0.1 / math.comb(len(problem.settable), problem.m))
+        c = factor * exploration_for(problem, c, 0.1 / math.comb(len(problem.settable), problem.m))
         unplayed = unplayed_for(problem, unplayed)
         self.phases = Phases(problem, rng, most_arms=problem.n_arms)
         self.size = self.phases.drawn

@@ -1,7 +1,7 @@
 """Track-and-Stop for feedback graphs: equation 3 of Russo, Song and Pacchiano's slides."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from annotated_types import Interval
@@ -20,6 +20,7 @@ Period = Annotated[int, Interval(ge=1, le=limits.ROUNDS)] | None
 TrackingName = Literal["cumulative", "direct"]
 
 _PAPER = "Russo, Song and Pacchiano (2025), Pure Exploration with Feedback Graphs"
+_RESOLVE_SHARE = 0.005
 
 
 class Tracking(GraphPolicy):
@@ -40,6 +41,7 @@ class Tracking(GraphPolicy):
 
         self.rng = rng
         self.period = resolve_every or 5 * problem.n_arms
+        self.period_share = 0.0  # of the rounds so far, which is added to the period
         self.due = 0
         self.allocation = np.zeros(problem.n_arms)
         self.owed = np.zeros(problem.n_arms)
@@ -49,7 +51,7 @@ class Tracking(GraphPolicy):
         if t >= self.due:
             if self.estimates.has_unique_best():
                 self.allocate()
-                self.due = t + self.period
+                self.due = t + self.period + int(self.period_share * t)
             else:
                 self.allocation.fill(1.0 / len(self.allocation))
         return self._track_directly(t) if self.direct else self._track_the_sum(t)
@@ -87,12 +89,19 @@ class TasFg(Tracking):
     5K, as Russo et al. ran it, where their slides have 1. A solve that misses its certificate is
     counted and reported, and the best allocation found is tracked.
 
-    On a plain bandit, direct tracking knows the graph and keeps no matrix. Cumulative tracking
-    estimates it as published, unless there are more than 1,000 arms.
+    On a plain bandit the defaults are Garivier and Kaufmann's (2016) Track-and-Stop. It tracks
+    directly, estimates no graph, and solves again each time the rounds have grown by 0.5%.
+    `as_graph` keeps Russo et al.'s defaults there too. Cumulative tracking estimates the graph as
+    they do, unless there are more than 1,000 arms.
     """
 
-    revision = 2
+    revision = 3
+    former_defaults: ClassVar = {2: {"as_graph": True, "tracking": "cumulative"}}
     paper = _PAPER
+    papers: ClassVar = {
+        ("tracking", "direct"): "Garivier and Kaufmann (2016), "
+        "Optimal Best Arm Identification with Fixed Confidence"
+    }
     colour = "#332288"
 
     def __init__(
@@ -101,9 +110,14 @@ class TasFg(Tracking):
         rng: np.random.Generator,
         *,
         resolve_every: Period = None,
-        tracking: TrackingName = "cumulative",
+        tracking: TrackingName | None = None,
+        as_graph: bool = False,
     ) -> None:
+        is_classic = vars(problem).get("plain_bandit", False) and not as_graph
+        tracking = tracking or ("direct" if is_classic else "cumulative")
         super().__init__(problem, rng, resolve_every=resolve_every, tracking=tracking)
+        if is_classic and resolve_every is None:
+            self.period, self.period_share = 1, _RESOLVE_SHARE
         solver = BanditAllocationSolver if self.graph.identity else AllocationSolver
         self.solver = solver(problem.n_arms, self.estimates.family, self.estimates.sigma)
         self.failures = 0

@@ -17,7 +17,7 @@ class UcbN:
     graphs where each pull reveals the arm itself, and needn't know the graph.
 
     `c` defaults to 2 for rewards in [0, 1], and otherwise to 8 sigma^2. Ties go to the first arm,
-    so that on a graph of self-loops alone it makes just the choices of UCB1.
+    so that on a graph of self-loops alone it makes just the choices of UCB1. `factor` multiplies c.
     """
 
     revision = 2
@@ -35,9 +35,16 @@ class UcbN:
     )
 
     def __init__(
-        self, problem: Problem, rng: np.random.Generator, *, c: Exploration | None = None
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        *,
+        c: Exploration | None = None,
+        factor: Exploration = 1.0,
     ) -> None:
-        self.table = RisingUcbTable(problem.n_arms, exploration_for(problem, c, 2.0), math.inf)
+        self.table = RisingUcbTable(
+            problem.n_arms, factor * exploration_for(problem, c, 2.0), math.inf
+        )
 
     def select(self, t: int) -> int:
         """The arm with the highest index."""
@@ -54,8 +61,8 @@ class UcbMaxN(UcbN):
     """Learn about the arm that `ucb-n` would pull, by pulling the best-looking arm that reveals it.
 
     Among the arms with an edge to it, itself included, that is the one with the highest mean so
-    far, with ties broken at random. An arm that has never been seen is pulled itself. `c` is as
-    for `ucb-n`.
+    far, with ties broken at random. An arm that has never been seen is pulled itself. `c` and
+    `factor` are as for `ucb-n`.
 
     It needs the graph, so it is ranked only where setting = "known". The paper's edges always fire.
     Here an edge counts whatever its chance, so a faint one is tried many times.
@@ -65,9 +72,14 @@ class UcbMaxN(UcbN):
     needs = (*UcbN.needs, "problem.feedback_edges")
 
     def __init__(
-        self, problem: Problem, rng: np.random.Generator, *, c: Exploration | None = None
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        *,
+        c: Exploration | None = None,
+        factor: Exploration = 1.0,
     ) -> None:
-        super().__init__(problem, rng, c=c)
+        super().__init__(problem, rng, c=c, factor=factor)
         self.revealers = problem.feedback_edges.transposed()
         self.rng = rng
 

@@ -7,7 +7,7 @@ import numpy as np
 from annotated_types import Interval
 
 from benchkit import Feedback, Problem, hookimpl, trusted
-from benchkit.problems import ConfidenceBounds, Ints, Leaders, RateName
+from benchkit.problems import ConfidenceBounds, Exploration, Floats, Ints, Leaders, RateName
 
 
 @trusted
@@ -15,14 +15,15 @@ class Lucb:
     """The pulls of `kl-lucb`, for the suite's own rule to stop, so that it can be ranked.
 
     Its bounds have beta = `level` + ln(1 + ln t), where the level is 40 + 2 ln(K / delta) by
-    default. With too low a one, it stops pulling arms that the rule still asks about. It finds the
-    best arm or the best m.
+    default. With too low a one, it stops pulling arms that the rule still asks about. `factor`
+    multiplies the level. It finds the best arm or the best m.
     """
 
     paper = "Kaufmann and Kalyanakrishnan (2013), Information Complexity in Bandit Subset Selection"
     colour = "#CC3311"
     needs: tuple[str, ...] = ("reward", "problem.family", "delta")
     questions = ("best-arm", "top")
+    uses_lowers = False
 
     def __init__(
         self,
@@ -30,14 +31,18 @@ class Lucb:
         rng: np.random.Generator,
         *,
         level: Annotated[float, Interval(ge=0, le=700)] | None = None,
+        factor: Exploration = 1.0,
     ) -> None:
         if level is None:
-            level = min(700.0, 40 + 2 * math.log(problem.n_arms / problem.delta))
+            level = 40 + 2 * math.log(problem.n_arms / problem.delta)
+        level = min(700.0, factor * level)
         self._prepare(problem.with_facts(delta=math.exp(-level)), rng, "garivier-kaufmann")
 
     def _prepare(self, problem: Problem, rng: np.random.Generator, rate: RateName) -> None:
         self.m = int(vars(problem).get("top", 1))
-        self.bounds = ConfidenceBounds(problem, rng, rate, keep_lowers=self.m > 1)
+        self.bounds = ConfidenceBounds(
+            problem, rng, rate, keep_lowers=self.m > 1 or self.uses_lowers
+        )
         self.leaders = Leaders(
             self.bounds.estimates, self.m, 0.0, np.random.default_rng(problem.tie_seed)
         )
@@ -128,7 +133,67 @@ class KlLucb(Lucb):
         return self.leader if self.finished else self.bounds.estimates.recommend()
 
 
+@trusted
+class UGapSampling(Lucb):
+    """The pulls of UGapE, for the suite's own rule to stop. It finds the best arm or the best m.
+
+    B_u, the m-th highest of the other arms' upper bounds less u's lower bound, bounds u's gap. The
+    m arms with the least B form a set. Of the arm in it with the lowest lower bound and the arm
+    outside with the highest upper bound, it pulls the one with fewer pulls.
+
+    The paper has Hoeffding's bounds. These are those of `lucb`, with its `level` and `factor`.
+    """
+
+    paper = (
+        "Gabillon, Ghavamzadeh and Lazaric (2012), Best Arm Identification: A Unified Approach to "
+        "Fixed Budget and Fixed Confidence"
+    )
+    colour = "#0077BB"
+    uses_lowers = True
+
+    def _prepare(self, problem: Problem, rng: np.random.Generator, rate: RateName) -> None:
+        super()._prepare(problem, rng, rate)
+        self.by_upper = rng.permutation(problem.n_arms)
+        self.by_gap = rng.permutation(problem.n_arms)
+        self.safety = np.zeros(problem.n_arms)  # -B
+
+    def select(self, t: int) -> int:
+        """The less pulled of the weakest arm inside the set and the strongest outside."""
+        if t <= self.n_arms:
+            return t - 1
+
+        m = self.m
+        uppers = self.bounds.uppers.values
+        lowers = self.bounds.lowers.values
+        _sort_falling(self.by_upper, uppers)
+        for place in range(self.n_arms):
+            u = self.by_upper[place]
+            self.safety[u] = lowers[u] - uppers[self.by_upper[m if place < m else m - 1]]
+        _sort_falling(self.by_gap, self.safety)
+
+        weakest = self.by_gap[0]
+        strongest = self.by_gap[m]
+        for place in range(self.n_arms):
+            u = self.by_gap[place]
+            weakest = u if place < m and lowers[u] < lowers[weakest] else weakest
+            strongest = u if place >= m and uppers[u] > uppers[strongest] else strongest
+        pulls = self.bounds.estimates.counts
+        return int(weakest if pulls[weakest] <= pulls[strongest] else strongest)
+
+    def update(self, arm: int, feedback: Feedback) -> None:
+        """Takes in the reward."""
+        self.bounds.add(arm, feedback.reward)
+
+
+def _sort_falling(arms: Ints, values: Floats) -> None:
+    """By insertion, which is quick as a round changes the order little."""
+    for place in range(1, len(arms)):
+        while place > 0 and values[arms[place]] > values[arms[place - 1]]:
+            arms[place], arms[place - 1] = arms[place - 1], arms[place]
+            place -= 1
+
+
 @hookimpl
 def benchkit_policies() -> dict[str, type]:
     """This module's policies, by id."""
-    return {"kl-lucb": KlLucb, "lucb": Lucb}
+    return {"kl-lucb": KlLucb, "lucb": Lucb, "ugap-sampling": UGapSampling}

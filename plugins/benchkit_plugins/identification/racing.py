@@ -1,7 +1,7 @@
 """Racing, or successive elimination."""
 
 import math
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -34,6 +34,10 @@ class Racing:
     """
 
     paper = "Kaufmann and Kalyanakrishnan (2013), Information Complexity in Bandit Subset Selection"
+    papers: ClassVar = {
+        ("test", "chernoff"): "Garivier and Kaufmann (2016), "
+        "Optimal Best Arm Identification with Fixed Confidence"
+    }
     colour = "#661100"
     needs = ("reward", "problem.family", "delta", "epsilon")
 

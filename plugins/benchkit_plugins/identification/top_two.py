@@ -10,6 +10,8 @@ from benchkit import Feedback, Problem, hookimpl, trusted
 from benchkit.problems import (
     Challengers,
     Epsilon,
+    Ladder,
+    ScannedArms,
     Spread,
     ThompsonSampler,
     family_of,
@@ -33,10 +35,13 @@ class TopTwo:
 
     Under a rule that accepts an arm within epsilon of the best, `epsilon` is by default the rule's,
     and Z_u is the statistic that the rule needs. It uses only the pulled arm's own reward.
+
+    With no epsilon and more than `scanned_arms`, it finds the challenger without visiting every
+    arm.
     """
 
-    revision = 2
-    former_defaults: ClassVar = {1: {"epsilon": 0.0}}
+    revision = 3
+    former_defaults: ClassVar = {1: {"epsilon": 0.0}, 2: {"scanned_arms": 10**7}}
     paper = "Jourdan, Degenne, Baudry, de Heide and Kaufmann (2022), Top Two Algorithms Revisited"
     papers: ClassVar = {
         ("variant", "T3C"): "Shang, de Heide, Kaufmann, Menard and Valko (2020), "
@@ -54,6 +59,7 @@ class TopTwo:
         leader_share: Annotated[float, Interval(gt=0, lt=1)] = 0.5,
         epsilon: Epsilon | None = None,
         scale: Spread = 1.0,
+        scanned_arms: ScannedArms = 100,
     ) -> None:
         self.thompson = variant == "T3C"
         slack = slack_for(problem, epsilon)
@@ -62,6 +68,10 @@ class TopTwo:
         self.leader_share = leader_share
         self.rng = rng
         self.scores = np.zeros(problem.n_arms)
+        self.ladder: Ladder | None = None
+        if slack == 0.0 and problem.n_arms > scanned_arms:
+            own = 0.0 if self.thompson else 1.0
+            self.ladder = Ladder(self.challengers.estimates, rng, own=own, joint=0.0)
 
     def select(self, t: int) -> int:
         """The leader or the challenger."""
@@ -72,6 +82,9 @@ class TopTwo:
         leader = self.sampler.choose() if self.thompson else best
         if self.rng.random() < self.leader_share:
             return leader
+        if self.ladder is not None:
+            ladder = self.ladder
+            return ladder.closest(leader) if leader == best else ladder.any_as_good(leader)
         return self.challengers.closest() if leader == best else self._challenger_of(leader)
 
     def _challenger_of(self, leader: int) -> int:
@@ -95,6 +108,8 @@ class TopTwo:
     def update(self, arm: int, feedback: Feedback) -> None:
         """Takes in the reward."""
         self.challengers.add(arm, feedback.reward)
+        if self.ladder is not None:
+            self.ladder.move(arm)
         if self.thompson:
             self.sampler.add(arm, feedback.reward)
 

@@ -1,6 +1,7 @@
 """Two top-two rules for Gaussian rewards, which track a share where `top-two` tosses a coin."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
@@ -39,14 +40,23 @@ class Ttucb(_GaussianTopTwo):
     is pulled in half of the rounds that it leads. Rewards in [0, 1] have sigma = 1/2. Poisson and
     exponential ones, which the paper lacks, have that of the best mean so far.
 
-    It is written from a description of the paper, and was not checked against it or its code.
+    Its steps match the authors' poster, whose example of a bonus is the wider g = 5.28 ln n. That
+    is `bonus` = "union". The default is from a description of the paper, and is not on the poster.
     """
 
     paper = "Jourdan and Degenne (2023), Non-Asymptotic Analysis of a UCB-based Top Two Algorithm"
     colour = "#6699CC"
 
-    def __init__(self, problem: Problem, rng: np.random.Generator, *, c: Exploration = 1.0) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        *,
+        c: Exploration = 1.0,
+        bonus: Literal["mixture", "union"] = "mixture",
+    ) -> None:
         super().__init__(problem, rng)
+        self.union = bonus == "union"
         self.c = c
         self.led = np.zeros(problem.n_arms)
         self.pulled_as_leader = np.zeros(problem.n_arms)
@@ -60,7 +70,7 @@ class Ttucb(_GaussianTopTwo):
             self.g -= (self.g - math.log(self.g) - level) / (1.0 - 1.0 / self.g)
 
         estimates = self.estimates
-        width = self.c * self._variance() * self.g
+        width = self.c * self._variance() * (5.28 * log_n if self.union else self.g)
         for u in range(len(self.led)):
             self.scores[u] = estimates.means[u] + math.sqrt(width / estimates.counts[u])
         leader = random_argmax(self.scores, self.rng)
@@ -87,7 +97,7 @@ class EbTc(_GaussianTopTwo):
     N_a / (N_a + N_c) of its rounds, or half if `fixed`. `epsilon` is by default the rule's, or
     sigma / 10 where that is 0. Rewards in [0, 1] have sigma = 1/2.
 
-    It is written from a description of the paper, and was not checked against it or its code.
+    Its steps match the authors' poster. It was not checked against their code.
     """
 
     paper = (

@@ -1,7 +1,6 @@
 """From a file's name and bytes to its network."""
 
 import codecs
-import functools
 import gzip
 import io
 import re
@@ -38,9 +37,8 @@ _OTHER_FORMATS = {
 _AGRUM_COMMENT = re.compile(rb"<!- OUTCOME are not used[^<>\n]*->")
 
 
-@functools.lru_cache(maxsize=16)
 def read_network(file_name: str, content: bytes) -> dict[str, Variable]:
-    """The variables of a file, by name. It is cached, so don't change it."""
+    """The variables of a file, by name."""
     name = PurePath(file_name.lower())
     compressed = name.suffix == ".gz"
     suffix = PurePath(name.stem).suffix if compressed else name.suffix

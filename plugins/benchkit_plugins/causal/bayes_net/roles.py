@@ -1,5 +1,7 @@
 """From a network and the roles of its variables to a causal model with a reward."""
 
+import graphlib
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,6 +53,25 @@ def causal_model(network: dict[str, Variable], roles: Roles) -> CausalModel:
         names=names,
         states=[network[name].states for name in names],
     )
+
+
+def ancestors_in(network: dict[str, Variable]) -> dict[str, list[str]]:
+    """Each variable's ancestors. Both are in the order of their names."""
+    families = {name: variable.parents for name, variable in network.items()}
+    found: dict[str, set[str]] = {}
+    for name in graphlib.TopologicalSorter(families).static_order():
+        found[name] = set(families[name]).union(*(found[each] for each in families[name]))
+    return {name: sorted(found[name]) for name in sorted(found)}
+
+
+def draw_hidden(
+    network: dict[str, Variable], ancestors: list[str], count: int, rng: np.random.Generator
+) -> list[str]:
+    """Some of the target's ancestors, but never all. Common causes come first."""
+    children = Counter(parent for each in network.values() for parent in each.parents)
+    shuffled = [ancestors[position] for position in rng.permutation(len(ancestors))]
+    shuffled.sort(key=lambda name: children[name] < 2)
+    return sorted(shuffled[: min(count, len(ancestors) - 1)])
 
 
 def _with_descendants(network: dict[str, Variable], origin: str) -> set[str]:

@@ -126,6 +126,16 @@ class GaLcb:
                     search.arm(index), search.rounds[index, :last], search.rounds[index, last]
                 )
 
+    def causal_graph(self) -> Ints:
+        """The graph that it plays on, which is empty until the search has ended."""
+        model = self.model
+        nodes = len(model.order)
+        graph = np.zeros((nodes + 1, nodes), np.int64)
+        for node in range(nodes):
+            for place in range(model.degrees[node]):
+                graph[model.parents[node, place], node] = 1
+        return graph[:nodes]
+
     def _eliminate(self) -> None:
         self._find_slack()
         arms = self.alive

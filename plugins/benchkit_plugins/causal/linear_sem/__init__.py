@@ -1,21 +1,44 @@
 """Linear structural equation models with soft interventions."""
 
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from annotated_types import Ge
+from annotated_types import Ge, Interval, MinLen
 
-from benchkit import Feedback, Problem, hookimpl, trusted
-from benchkit.problems import Floats, Ints, Probability
+from benchkit import Feedback, InputError, Problem, hookimpl, trusted
+from benchkit.problems import Floats, Ints, Probability, located, read_text
 from benchkit_plugins.causal.linear_sem.models import (
+    VARIABLES,
     Coefficient,
     Given,
     Matrix,
     layered_graph,
     mechanisms,
     moments,
+    noise_factors,
     random_graph,
 )
+from benchkit_plugins.causal.linear_sem.published import Published, network_in
+
+Scale = Annotated[float, Interval(gt=0, le=1e6)]
+Count = Annotated[int, Interval(ge=1, le=VARIABLES)]
+
+
+def _published(
+    path: Path | list[Path] | None, target: str, sizes: tuple[int, int], rng: np.random.Generator
+) -> Published | None:
+    if path is None:
+        if target != "random":
+            raise InputError("`target` is a variable of the network in `path`, so give that too.")
+        return None
+
+    paths = path if isinstance(path, list) else [path]
+    chosen = paths[rng.integers(len(paths))]
+    text = read_text(chosen)
+    with located(chosen.name):
+        network = network_in(text)
+        return network.model(network.draw_target(sizes, rng) if target == "random" else target)
 
 
 @trusted
@@ -24,7 +47,8 @@ class LinearSem:
 
     X_i = c_i + sum_j W_ij X_j + N(0, 1), and the reward is the last variable. Intervening on i
     negates c_i and row i of W. Bit i of an arm's number says whether it does, so there are 2^n
-    arms. Policies see every value and know the graph, but not W or c.
+    arms. Policies see every value and know the graph, but not W or c. The fact `negates` says
+    that interventions work in this way.
 
     There are `layers` layers of `width` variables. Each is connected fully to the next, and the
     last to the reward. With an `edge_probability`, each earlier variable is instead a parent with
@@ -37,20 +61,31 @@ class LinearSem:
     graph, row i may instead list only the weights of i's parents.
 
     With `intervened_weights`, a second such matrix or "drawn", intervening on i gives it that
-    matrix's row and leaves c_i. The reward can then be intervened on too, by bit n. With
-    noise = "uniform" the noise is on [0, 1], and the intercepts are 0 by default. These two make
-    the model of Yan and Tajer (2024). knowledge = "none" hides the graph.
+    matrix's row and leaves c_i. "independent" draws a second c_i too. The reward can then be
+    intervened on as well, by bit n. With noise = "uniform" the noise is on [0, 1], and the
+    intercepts are 0 by default. That and a second matrix make the model of Yan and Tajer (2024).
+    knowledge = "none" hides the graph.
+
+    With a range as `noise_scales`, each variable's noise is widened about its mean by a factor
+    drawn from that range, uniformly in the logarithm.
+
+    `path` reads W, c and the noises from a Gaussian network in pgmpy's JSON format, or from one
+    drawn from a list. The reward is `target`, and the variables are its ancestors. With
+    target = "random", each run draws one that has a number of `ancestors` in that range. The
+    file has no interventions, so those are invented, in either of the two ways above.
 
     In a drawn instance every arm is as likely as any other to be the best. `shuffle` makes that so
     for a fixed one, where it is on by default, by swapping the two mechanisms of a random subset of
     the variables in each run. Where the graph is hidden, it also renumbers the variables.
 
     The reward's variance depends on the arm. `problem.sigma` is the largest standard deviation, so
-    policies that assume one known variance err on the safe side.
+    policies that assume one known variance err on the safe side. Where the graph is hidden, the
+    `value_bounds` are all equal, so that they tell no order. bounds = "each" gives each variable's
+    own, for weights within 1, as Yan and Tajer do.
     """
 
-    revision = 2
-    former_defaults: ClassVar = {1: {"shuffle": False}}
+    revision = 3
+    former_defaults: ClassVar = {1: {"shuffle": False}, 2: {"bounds": "each"}}
     paper = (
         "Varici, Shanmugam, Sattigeri and Tajer (2023), "
         "Causal Bandits for Linear Structural Equation Models"
@@ -74,13 +109,25 @@ class LinearSem:
         intercepts: list[Coefficient] | None = None,
         instance: Annotated[int, Ge(0)] | None = None,
         shuffle: bool | None = None,
-        intervened_weights: Matrix | Literal["drawn"] | None = None,
+        intervened_weights: Matrix | Literal["drawn", "independent"] | None = None,
         noise: Literal["gaussian", "uniform"] = "gaussian",
         edge_probability: Probability | None = None,
         signed: bool = True,
         knowledge: Literal["graph", "none"] = "graph",
+        noise_scales: tuple[Scale, Scale] | None = None,
+        bounds: Literal["common", "each"] = "common",
+        path: Path | Annotated[list[Path], MinLen(1)] | None = None,
+        target: str = "random",
+        ancestors: tuple[Count, Count] = (1, 12),
     ) -> None:
         rng = instance_rng if instance is None else np.random.default_rng(instance)
+        published = _published(path, target, ancestors, rng)
+        if published:
+            drawn = weights, intercepts, edge_probability, noise_scales
+            if drawn != (None,) * 4 or (width, layers, noise) != (2, 2, "gaussian"):
+                raise InputError("`path` gives the graph, weights and noises, so leave those out.")
+            weights, intercepts = published.weights, published.intercepts
+
         layered = layered_graph(width, layers)
         graph = (
             layered
@@ -104,12 +151,18 @@ class LinearSem:
         if shuffle and knowledge == "none":
             self.numbers[:n] = instance_rng.permutation(n)
 
+        self.scales = published.noises if published else noise_factors(noise_scales, n + 1, rng)
+        self._names = published.names if published else None
+
         noise_mean, noise_variance = (0.5, 1 / 12) if self.is_uniform else (0.0, 1.0)
         self.means, variances = moments(
-            self.weights, self.intercepts + noise_mean, self._modes, bits
+            self.weights, self.intercepts + noise_mean, self.scales, self._modes, bits
         )
         self.best_mean = float(self.means.max())
-        self._state_facts(bits, float(np.sqrt(noise_variance * variances.max())), knowledge)
+        sigma = float(np.sqrt(noise_variance * variances.max()))
+        if sigma == 0:
+            raise InputError("the reward has no noise.")
+        self._state_facts(bits, sigma, knowledge, bounds)
 
         self.feedback = Feedback(reward=0.0, values=np.zeros(n))
         self.values = np.zeros(n + 1)
@@ -118,21 +171,33 @@ class LinearSem:
         shape = f"{n} variables"
         if np.array_equal(self.edges, layered):
             shape = f"{layers} {'layer' if layers == 1 else 'layers'} of width {width}"
+        if isinstance(path, list):
+            shape = f"one of {len(path)} networks"
+        elif path is not None:
+            shape = path.name if target == "random" else f"{target} in {path.name}"
         self.setting_title = f"Linear model with soft interventions, {shape}"
+        self.setting_title += ", unequal noise" * (noise_scales is not None)
         self.setting_title += ", graph unknown" * (knowledge == "none")
 
     def _modes(self, arms: Ints) -> Ints:
         """Each node's mechanism under each arm, with a row for each node."""
         return np.asarray(((arms ^ self.swapped) >> self.numbers[:, None]) & 1)
 
-    def _state_facts(self, bits: int, sigma: float, knowledge: str) -> None:
-        """`value_bounds` hold if the weights are within 1, and Gaussian noise within 3."""
+    def _state_facts(self, bits: int, sigma: float, knowledge: str, kind: str) -> None:
+        """`value_bounds` hold while Gaussian noise is within 3 standard deviations."""
         edges = self.edges
         n = len(edges) - 1
         bounds = np.zeros(n + 1)
+        widest = max(1.0, self.scales.max())  # so that they tell of no single noise or weight
+        own = (0.5 + widest / 2 if self.is_uniform else 3.0 * widest) + self.intercepts.any()
+        heaviest = 1.0
+        if kind == "common":
+            own += max(0.0, np.abs(self.intercepts).max() - 1)
+            heaviest = max(1.0, np.abs(self.weights).max())
         for node in range(n + 1):
-            own = (1.0 if self.is_uniform else 3.0) + self.intercepts.any()
-            bounds[node] = own + bounds[edges[node]].sum()
+            bounds[node] = own + heaviest * bounds[edges[node]].sum()
+        if kind == "common" and knowledge == "none":
+            bounds[:] = bounds.max()
 
         nodes = np.argsort(self.numbers)
         shown = edges[np.ix_(nodes, nodes)].T
@@ -140,6 +205,8 @@ class LinearSem:
         self.privileged = {**diagram, "value_bounds": bounds[nodes]}
 
         facts: dict[str, Any] = self.privileged if knowledge == "graph" else {}
+        if bits == n:
+            facts = facts | {"negates": True}
         if self.is_uniform and not self.intercepts.any():
             facts = facts | {"noise_mean": 0.5}
         self.problem = Problem(
@@ -155,9 +222,11 @@ class LinearSem:
             total = self.intercepts[mode, node]
             for earlier in range(node):
                 total += self.weights[mode, node, earlier] * values[earlier]
-            values[node] = total + (
-                self.rng.random() if self.is_uniform else self.rng.standard_normal()
-            )
+            scale = self.scales[node]
+            if self.is_uniform:
+                values[node] = total + (scale * self.rng.random() + (1.0 - scale) / 2.0)
+            else:
+                values[node] = total + scale * self.rng.standard_normal()
 
         for node in range(n):
             self.feedback.values[self.numbers[node]] = values[node]
@@ -173,6 +242,8 @@ class LinearSem:
         return " ".join(self._name(node) for node in members) or "none"
 
     def _name(self, node: int) -> str:
+        if self._names:
+            return self._names[node]
         return "reward" if node == self.problem.n else f"X{node}"
 
     def describe(self, horizon: int, delta: float) -> dict[str, Any]:

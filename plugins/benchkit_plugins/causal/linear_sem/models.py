@@ -75,7 +75,8 @@ def mechanisms(
         second = (weights != 0) * draw(weights.shape)
     else:
         second = _given_weights(given.intervened_weights, weights != 0, True, "intervened_weights")
-    return np.array([weights, second]), np.array([intercepts, intercepts])
+    moved = draw((nodes,)) if given.intervened_weights == "independent" else intercepts
+    return np.array([weights, second]), np.array([intercepts, moved])
 
 
 def _given_weights(
@@ -109,10 +110,19 @@ def _given_weights(
     return matrix
 
 
+def noise_factors(span: tuple[float, float] | None, nodes: int, rng: np.random.Generator) -> Floats:
+    """What each node's noise is multiplied by."""
+    if span is None:
+        return np.ones(nodes)
+    if span[0] > span[1]:
+        raise InputError("the first end of `noise_scales` must be the lower.")
+    return np.exp(rng.uniform(np.log(span[0]), np.log(span[1]), nodes))
+
+
 def moments(
-    weights: Floats, constants: Floats, modes_of: Callable[[Ints], Ints], bits: int
+    weights: Floats, constants: Floats, noises: Floats, modes_of: Callable[[Ints], Ints], bits: int
 ) -> tuple[Floats, Floats]:
-    """The reward's mean under each arm, and its variance if the noise's is 1.
+    """The reward's mean under each arm, and its variance if the nodes' `noises` are deviations.
 
     The reward is the sum over nodes of e_i (constant + noise), where e_i is the node's total effect
     on it. One pass backwards through the graph gives those.
@@ -130,5 +140,5 @@ def moments(
             effects[:node] += weights[:, node, :node].T[:, modes[node]] * effects[node]
 
         means[arms] = (constants[modes, np.arange(nodes)[:, None]] * effects).sum(axis=0)
-        variances[arms] = (effects**2).sum(axis=0)
+        variances[arms] = ((effects * noises[:, None]) ** 2).sum(axis=0)
     return means, variances

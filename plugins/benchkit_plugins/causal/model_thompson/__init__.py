@@ -1,14 +1,15 @@
 """Thompson sampling on a whole causal model whose diagram is known."""
 
+from typing import ClassVar
+
 import numpy as np
 
-from benchkit import Feedback, Incompatible, hookimpl, trusted
-from benchkit.problems import OUR_PAPER, CausalProblem, Family, Spread, family_of, random_argmax
-from benchkit_plugins.causal.model_thompson.factors import factorise
-from benchkit_plugins.causal.model_thompson.induction import Induction
-from benchkit_plugins.causal.model_thompson.tables import Tables
+from benchkit import Feedback, hookimpl, trusted
+from benchkit.problems import OUR_PAPER, CausalProblem, Spread, random_argmax
+from benchkit_plugins.causal.model_thompson.factors import MOST_TERMS
+from benchkit_plugins.causal.model_thompson.models import NEEDS, Terms, model_for
+from benchkit_plugins.causal.model_thompson.top_two import ModelTopTwo
 
-_MOST_ARMS = 100_000
 _REDRAW_SHARE = 0.02
 
 
@@ -23,34 +24,30 @@ class ModelThompson:
 
     This is benchkit's own policy, and it has no regret bound. Its priors are uniform, and that of a
     Gaussian mean spans those seen so far. It draws a new model each time the rounds have grown by
-    2%. It takes at most 100,000 arms, and a diagram whose means need at most 2^23 terms.
-    `scale` is as for `thompson`.
+    2%. It takes at most 1,000,000 arms. `scale` is as for `thompson`.
+
+    If the means would need more than `terms` terms, it models and sets only the ancestors nearest
+    to the reward. If the reward's table would have more than `rows` rows, it supposes that a few
+    parents matter, and that their effects add up. Either simpler model may miss the best arm.
     """
 
-    revision = 2
+    revision = 3
+    former_defaults: ClassVar = {2: {"terms": MOST_TERMS, "rows": MOST_TERMS}}
     paper = OUR_PAPER
     colour = "#117733"
-    needs = (
-        "feedback.reward",
-        "feedback.values",
-        "problem.family",
-        "problem.causal_graph",
-        "problem.parents",
-        "problem.confounded",
-    )
+    needs = NEEDS
     problem_class = CausalProblem
 
     def __init__(
-        self, problem: CausalProblem, rng: np.random.Generator, *, scale: Spread = 1.0
+        self,
+        problem: CausalProblem,
+        rng: np.random.Generator,
+        *,
+        scale: Spread = 1.0,
+        terms: Terms = 2**16,
+        rows: Terms = 256,
     ) -> None:
-        if family_of(problem)[0] not in (Family.BERNOULLI, Family.GAUSSIAN):
-            raise Incompatible("needs Bernoulli or Gaussian rewards.")
-        if problem.n_arms > _MOST_ARMS:
-            raise Incompatible(f"takes at most {_MOST_ARMS:,} arms, not {problem.n_arms:,}.")
-
-        factors = factorise(problem)
-        self.induction = Induction(problem, factors)
-        self.tables = Tables(problem, factors, rng, scale)
+        self.model = model_for(problem, rng, scale, terms, rows)
         self.problem = problem
         self.rng = rng
         self.arm = 0
@@ -60,19 +57,17 @@ class ModelThompson:
     def select(self, t: int) -> int:
         """The best arm of the model last drawn."""
         if t >= self.next_draw:
-            self.tables.draw()
-            means = self.induction.means(self.tables.drawn)
-            self.arm = int(self.induction.arms[random_argmax(means, self.rng)])
+            self.arm = int(self.model.arms[random_argmax(self.model.drawn_means(), self.rng)])
             self.problem.write_intervention(self.arm, self.intervention)
             self.next_draw = t + 1 + int(t * _REDRAW_SHARE)
         return self.arm
 
     def update(self, arm: int, feedback: Feedback) -> None:
         """Counts the round in every table that it bears on."""
-        self.tables.update(self.intervention, feedback.values, feedback.reward)
+        self.model.update(self.intervention, feedback.values, feedback.reward)
 
 
 @hookimpl
 def benchkit_policies() -> dict[str, type]:
-    """Registers `model-thompson`."""
-    return {"model-thompson": ModelThompson}
+    """This module's policies, by id."""
+    return {"model-thompson": ModelThompson, "model-top-two": ModelTopTwo}

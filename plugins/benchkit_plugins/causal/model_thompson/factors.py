@@ -40,30 +40,67 @@ class Factor:
         return self.start + math.prod(self.radices) * self.width
 
 
-def factorise(problem: CausalProblem) -> list[Factor]:
-    """A factor for each ancestor, parents first. The last is the reward's: a mean in each row."""
-    reward = problem.n
-    parents = [np.flatnonzero(column).tolist() for column in problem.causal_graph.T]
-    parents.append(problem.parents.tolist())
-    order = _ancestors_in_order(parents, reward)
-    levels = [*problem.levels.tolist(), 1]
+class TooDense(Incompatible):
+    """A diagram whose means need too many terms."""
 
+
+def nearest_first(problem: CausalProblem) -> list[int]:
+    """The reward's ancestors, by their distance from it."""
+    found: list[int] = problem.parents.tolist()
+    for variable in found:
+        parents = np.flatnonzero(problem.causal_graph[:, variable]).tolist()
+        found += [parent for parent in parents if parent not in found]
+    return found
+
+
+def factorise(problem: CausalProblem, kept: list[int], terms: int) -> list[Factor]:
+    """A factor for each of the `kept` ancestors, parents first, as if there were no others.
+
+    The last is the reward's, which has a mean in each row.
+    """
+    parents = _parents_among(problem, kept)
+    order = _ancestors_in_order(parents, problem.n)
+    return _factors(problem, order, parents, problem.confounded, terms)
+
+
+def plain_factors(problem: CausalProblem) -> list[Factor]:
+    """Those of all the ancestors, without hidden causes, and with one row for the reward."""
+    parents = _parents_among(problem, list(range(problem.n)))
+    order = _ancestors_in_order(parents, problem.n)
+    return _factors(problem, order, [*parents[:-1], []], problem.confounded & False, MOST_TERMS)
+
+
+def _parents_among(problem: CausalProblem, kept: list[int]) -> list[list[int]]:
+    parents: list[list[int]] = [[] for _ in range(problem.n)]
+    for parent, child in np.argwhere(problem.causal_graph).tolist():
+        parents[child] += [parent] * (parent in kept)
+    return [*parents, problem.parents.tolist()]
+
+
+def _factors(
+    problem: CausalProblem,
+    order: list[int],
+    parents: list[list[int]],
+    confounded: NDArray[np.bool_],
+    terms: int,
+) -> list[Factor]:
+    levels = [*problem.levels.tolist(), 1]
     factors: list[Factor] = []
     for position, variable in enumerate(order):
-        joined = _joined_to(variable, set(order[:position]), problem.confounded)
+        joined = _joined_to(variable, set(order[:position]), confounded)
         given = sorted(joined.union(parents[variable], *(parents[other] for other in joined)))
         radices = [levels[other] * (2 if other in joined else 1) for other in given]
         start = factors[-1].end if factors else 0
         factors.append(Factor(variable, given, frozenset(joined), radices, levels[variable], start))
 
-    require_terms(factors[-1].end)
+    require_terms(factors[-1].end, terms)
     return factors
 
 
-def require_terms(count: int) -> None:
-    """Skips a diagram that is too dense."""
-    if count > MOST_TERMS:
-        raise Incompatible(f"this diagram's means need more than {MOST_TERMS:,} terms.")
+def require_terms(count: int, terms: int) -> None:
+    """Raises TooDense if the count is past this many terms."""
+    if count > terms:
+        raise TooDense(f"this diagram's means need more than {terms:,} terms.")
 
 
 def _ancestors_in_order(parents: list[list[int]], reward: int) -> list[int]:

@@ -31,11 +31,13 @@ class _Step:
     action: Ints
 
 
-def _plan(problem: CausalProblem, factors: list[Factor]) -> tuple[list[_Step], Ints]:
+def _plan(
+    problem: CausalProblem, factors: list[Factor], arms: Ints, most: int
+) -> tuple[list[_Step], Ints]:
     """The steps, and an arm for each branch that is left at the end."""
     removed = factors[-2::-1]
-    intervention = problem.interventions(np.arange(problem.n_arms), [f.variable for f in removed])
-    branch_of_arm = np.zeros(problem.n_arms, np.int64)
+    intervention = problem.interventions(arms, [f.variable for f in removed])
+    branch_of_arm = np.zeros(len(arms), np.int64)
     first_arms = np.zeros(1, np.int64)
     scope = dict(zip(factors[-1].given, factors[-1].radices, strict=True))
 
@@ -53,8 +55,8 @@ def _plan(problem: CausalProblem, factors: list[Factor]) -> tuple[list[_Step], I
 
         scope = after
         terms += len(keys) * _size(after)
-        require_terms(terms)
-    return steps, first_arms
+        require_terms(terms, most)
+    return steps, arms[first_arms]
 
 
 def _size(scope: dict[int, int]) -> int:
@@ -92,10 +94,12 @@ def _end_to_end(arrays: list[Ints]) -> tuple[Ints, Ints]:
 
 @trusted
 class Induction:
-    """`means` gives one number for each of `arms`. Any other arm has the mean of one of them."""
+    """`means` gives one number for each of `arms`. The other given arms share their means."""
 
-    def __init__(self, problem: CausalProblem, factors: list[Factor]) -> None:
-        steps, self.arms = _plan(problem, factors)
+    def __init__(
+        self, problem: CausalProblem, factors: list[Factor], arms: Ints, terms: int
+    ) -> None:
+        steps, self.arms = _plan(problem, factors, arms, terms)
         self.reward_start = factors[-1].start
         self.sizes = np.array(
             [factors[-1].end - factors[-1].start, *(_size(s.after) for s in steps)]

@@ -57,6 +57,24 @@ class Tables:
         for entry in range(self.start[last], self.start[last + 1]):
             self.drawn[entry] = self._draw_mean(self.counts[entry], self.totals[entry])
 
+    def average(self) -> None:
+        """Fills `drawn` with the posterior's mean."""
+        last = len(self.variable) - 1
+        for factor in range(last):
+            width = self.width[factor]
+            for row in range(self.start[factor], self.start[factor + 1], width):
+                counts = self.counts[row : row + width]
+                self.drawn[row : row + width] = (counts + 1.0) / (counts.sum() + width)
+
+        # A Gaussian mean's prior is flat, and one with no sample stands at the average reward.
+        usual = self.totals.sum() / max(self.weight, self.counts[self.start[last] :].sum())
+        for entry in range(self.start[last], self.start[last + 1]):
+            pulls, total = self.counts[entry], self.totals[entry]
+            if self.gaussian:
+                self.drawn[entry] = total / pulls if pulls > 0.0 else usual
+            else:
+                self.drawn[entry] = (total + 1.0) / (pulls + 2.0)
+
     def _row_start(self, factor: int, intervention: Ints, values: Ints) -> int:
         row = 0
         for digit in range(self.first_digit[factor], self.first_digit[factor + 1]):

@@ -1,11 +1,12 @@
 """Our policy for linear models whose graph is unknown."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
 from benchkit import Feedback, Problem, hookimpl, trusted
-from benchkit.problems import OUR_PAPER, Spread
+from benchkit.problems import OUR_PAPER, Ints, Spread
 from benchkit_plugins.causal.order_thompson.posterior import Posterior
 
 _REDRAW_SHARE = 0.01
@@ -18,24 +19,36 @@ _CLIMBS = 3
 class OrderThompson:
     """Learn a causal order while playing, and do Thompson sampling on the model that it implies.
 
-    After 3 n + 6 random subsets, the variables are ordered by their residual variances, which is
-    right if all have the same noise. Each node has two regressions on the nodes before it, as in
-    `linsem-thompson`, in which a weight that the data don't yet show is shrunk but never dropped.
-    It draws a model each time the rounds have grown by 1%, or those of a mechanism in play by 10%,
-    and climbs to its best subset from the last one and from two random ones. `scale` multiplies the
-    posterior's spread.
+    After 3 n + 6 random subsets, it orders the variables by their residual variances, which is
+    right if all have the same noise. If those differ significantly, it searches for the most
+    likely order, with a noise for each node. An intervention shifts only its descendants, and that
+    shows the order. `equal_noise` leaves this search out.
+
+    Each node has two regressions on the nodes before it, as in `linsem-thompson`, in which a weight
+    that the data don't yet show is shrunk but never dropped. It draws a model each time the rounds
+    have grown by 1%, or those of a mechanism in play by 10%, and climbs to its best subset from the
+    last one and from two random ones. `scale` multiplies the posterior's spread.
 
     This is benchkit's own policy, and it has no regret bound. It is told neither the graph nor the
     horizon.
     """
 
+    revision = 2
+    former_defaults: ClassVar = {1: {"equal_noise": True}}
     paper = OUR_PAPER
     colour = "#0077BB"
     needs = ("problem.soft_interventions", "problem.n", "feedback.values", "feedback.reward")
 
-    def __init__(self, problem: Problem, rng: np.random.Generator, *, scale: Spread = 1.0) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        *,
+        scale: Spread = 1.0,
+        equal_noise: bool = False,
+    ) -> None:
         n = problem.n
-        self.posterior = Posterior(n, scale, rng)
+        self.posterior = Posterior(n, scale, equal_noise, rng)
         self.rng = rng
         self.n_arms = problem.n_arms
         self.bits = problem.n_arms.bit_length() - 1
@@ -103,6 +116,10 @@ class OrderThompson:
                 total += posterior.weights[node, mode, source] * self.means[source]
             self.means[node] = total
         return float(self.means[len(order) - 1])
+
+    def causal_graph(self) -> Ints:
+        """The edges that were evident when it last ordered the variables."""
+        return self.posterior.edges() * int(self.restructure_at > 0.0)
 
     def update(self, arm: int, feedback: Feedback) -> None:
         """Adds the round to those of this arm."""

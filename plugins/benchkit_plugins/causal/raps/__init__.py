@@ -57,6 +57,7 @@ class Raps:
         search: Literal["sound", "published"] = "sound",
         epsilon: Annotated[float, Interval(ge=1e-6, le=1)] = 0.05,
         c: Exploration | None = None,
+        factor: Exploration = 1.0,
         unplayed: Unplayed | None = None,
         reward_width: Annotated[float, Interval(gt=0, lt=math.inf)] | None = None,
     ) -> None:
@@ -98,7 +99,7 @@ class Raps:
         self.pulls = np.zeros((n + 1, most_cells))
         self.totals = np.zeros((n + 1, most_cells))
 
-        c = exploration_for(problem, c, 0.1)
+        c = factor * exploration_for(problem, c, 0.1)
         self.table = RisingUcbTable(most_cells, c, unplayed_for(problem, unplayed), floor=1.0)
         self.arms = np.zeros(most_cells, np.int64)
         self.fallback = NONE  # the variable that UCB runs on if no parent is found

@@ -55,6 +55,7 @@ class SubsetUcb:
         rng: np.random.Generator,
         *,
         c: Exploration | None = None,
+        factor: Exploration = 1.0,
         unplayed: Unplayed = math.inf,
     ) -> None:
         log_horizon = math.log(problem.horizon)
@@ -65,7 +66,7 @@ class SubsetUcb:
             size = min(problem.n_arms, max(1, enough))
             self.arms = rng.choice(problem.n_arms, tabulated(size), replace=False)
 
-        c = exploration_for(problem, c, 0.1)
+        c = factor * exploration_for(problem, c, 0.1)
         self.table = UcbTable(len(self.arms), c * log_horizon, unplayed)
         self.choice = 0
 
@@ -113,9 +114,10 @@ class SharingSubsetUcb(SubsetUcb):
         rng: np.random.Generator,
         *,
         c: Exploration | None = None,
+        factor: Exploration = 1.0,
         unplayed: Unplayed = math.inf,
     ) -> None:
-        c = exploration_for(problem, c, 0.1 / math.comb(len(problem.settable), problem.m))
+        c = factor * exploration_for(problem, c, 0.1 / math.comb(len(problem.settable), problem.m))
         super().__init__(problem, rng, c=c, unplayed=unplayed)
 
         # allows[variable, value] is the set of the arms that give the variable that value, or
