@@ -55,11 +55,23 @@ def run_suite(
     name: str | None = None,
     interpret: bool = False,
 ) -> Results:
-    """Run a suite, given by its name, its file, or a dict of the same shape as the file.
+    """Run a suite, and return its results.
 
-    The options are those of `benchkit suite`. `policies` are added to the suite's own, and each is
-    a class, a string such as "ucb[c=0.5]", or a dict with an "id". `store=None` keeps nothing, and
-    `scheduler` is a Dask address or Client.
+    Args:
+        suite: Its name, its file, or a dict of the same shape as the file.
+        policies: More policies. Each is a class, a string such as "ucb[c=0.5]", or a dict with an
+            "id".
+        only: The ids or labels of the suite's own policies to keep. By default, all are kept.
+        set: New values for parameters of the environments or stopping rules, by name.
+        runs: The number of runs, in place of the suite's.
+        seed: The seed, in place of the suite's.
+        jobs: The number of worker processes. By default there is one for each core.
+        store: The file that keeps the runs, or None to keep nothing.
+        force: Whether to play stored runs again.
+        timeout: The seconds after which a run fails.
+        scheduler: A Dask address or Client, to run on a cluster.
+        name: What to store the results under. By default, the suite's name.
+        interpret: Whether to run compiled classes as plain Python.
 
     Bad input raises `InputError`. Failed runs and skipped cells give a warning, and are in the
     result.
@@ -112,12 +124,20 @@ def run_track(
     scheduler: Any = None,
     interpret: bool = False,
 ) -> "TrackResults":
-    """A track's standings, given NAME, NAME@EDITION or its file.
+    """Enter any policies on a track, and return its standings.
 
-    They have the official entries, those of the `board` in that folder, and the store's.
-    `policies` are entered first. Each is a class, a string such as "ucb[c=0.5]", or a dict with an
-    "id". They play a tenth of the runs for a provisional place, or with `full` all of them for a
-    rank. The other options are those of `run_suite`.
+    Args:
+        track: NAME, NAME@EDITION or the track's file.
+        policies: Those to enter. Each is a class, a string such as "ucb[c=0.5]", or a dict with an
+            "id".
+        full: Whether they play all the runs for a rank, and not a tenth for a provisional place.
+        board: The folder of a board, whose entries are then shown too.
+        jobs: The number of worker processes. By default there is one for each core.
+        store: The file that keeps your entries, or None to keep nothing.
+        force: Whether to play stored runs again.
+        timeout: The seconds after which a run fails.
+        scheduler: A Dask address or Client, to run on a cluster.
+        interpret: Whether to run compiled classes as plain Python.
 
     Bad input raises `InputError`. Failed runs and skipped settings give a warning.
     """
@@ -223,9 +243,11 @@ def load(
 ) -> Results:
     """The results of a suite as it was last run, or of a track. Nothing is played.
 
-    `name` is a suite's or a track's name or file, or a name that results were stored under. The
-    default is the last one run. A track gives its official results, the `board`'s and the store's,
-    and needs no store. Where a stored suite has a track's name, "track:NAME" means the track.
+    Args:
+        name: A suite's or a track's name or file, or a name that results were stored under. By
+            default, the last one run. If a stored suite has a track's name, write "track:NAME".
+        store: The file that keeps the runs. A track's official results need none.
+        board: The folder of a board, whose entries are added to a track's.
 
     A name or a store that doesn't exist raises `InputError`.
     """

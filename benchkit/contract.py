@@ -239,6 +239,10 @@ class PolicyTraits(LearnerTraits):
     parents: Callable[[], Iterable[int]] | None = _typed(Callable)
     """Its guess at the reward's parents."""
 
+    causal_graph: Callable[[], Any] | None = _typed(Callable)
+    """Its estimate of the causal graph, for the metric `graph-error`: a matrix that is true at
+    [parent, child], with a row and a column for each variable and the reward's last."""
+
     warnings: Callable[[], Mapping[str, int]] | None = _typed(Callable)
     """Counts of troubles by name, which tables report."""
 
@@ -272,6 +276,10 @@ class RuleTraits(LearnerTraits):
     separates: bool = _typed(bool, False)
     """Whether it goes on until the answer is clear. It is then refused where means tie, unless the
     question has a slack."""
+
+    vet: Callable[[Any], None] | None = _typed(Callable)
+    """Given the environment before a run, it raises `Incompatible` if the instance breaks an
+    assumption of the rule. It must keep nothing that it sees there."""
 
     cannot_stop: str | None = _typed(str)
     """Why it can't end runs on this problem. Only policies that stop by themselves then run."""

@@ -99,6 +99,8 @@ def build_scene(
     require_needs(RuleTraits.of(rule.cls), problem, environment.feedback, traits)
     stopping = rule.build(problem, original_files=original_files)
     rule_traits = RuleTraits.of(stopping)
+    if rule_traits.vet:
+        rule_traits.vet(environment)
     if rule_traits.separates and not (traits.changing or rule_traits.cannot_stop):
         _refuse_ties(rule_traits.question or BestArm(rule_traits.epsilon), environment)
     return Scene(environment, traits, problem, stopping, rule_traits)

@@ -79,7 +79,8 @@ def briefing_for(
 ) -> Briefing:
     """Adds to the public problem what the policy asks for. Raises Incompatible if that can't be."""
     needs = policy.need_names
-    told = [need for need in needs if need in environment.privileged and need not in vars(problem)]
+    public = {*vars(problem), *rule.facts}
+    told = [need for need in needs if need in environment.privileged and need not in public]
     privileged = {need: environment.privileged[need] for need in told}
 
     on_request = rule.facts_on_request | ({} if context is None else {"context": context})

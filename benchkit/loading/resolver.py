@@ -101,7 +101,7 @@ class Resolver:
         def stand_in(value: Any) -> Any:
             if type(value) in (list, tuple):
                 return type(value)(map(stand_in, value))
-            if not isinstance(value, dict):
+            if type(value) is not dict:
                 return value
             if not {str(key).casefold() for key in value} & {"url", "sha256", "package"}:
                 return {key: stand_in(item) for key, item in value.items()}

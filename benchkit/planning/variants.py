@@ -160,7 +160,8 @@ def _default_choice(
     if any(declared[name].default is parameters.REQUIRED for name in names):
         return ()
     component, text = resolver.component(found, spec, spec.given)
-    tuned = {name: shown(component.parameters[name]) for name in names}
+    values = {name: component.parameters[name] for name in names}
+    tuned = {name: "default" if own is None else shown(own) for name, own in values.items()}
     if any(each.tuned == tuned for each in choices):
         return ()
     return (Choice(component, text, tuned, found.address),)

@@ -72,7 +72,10 @@ class Board:
     def editions(self, registry: Registry, name: str | None = None) -> list[Edition]:
         """Its tracks, or the editions of the one that has this name."""
         editions = []
-        for track in self.tracks:
+        # A bare name means the newest edition, and any earlier one on which entries were accepted.
+        entered = [each.name for each in sorted(self.folder.glob("entries/*@*"))]
+        earlier = [each for each in entered if each.partition("@")[0] in self.tracks]
+        for track in (*self.tracks, *earlier):
             is_file = track.lower().endswith(".toml")
             if name is None or is_file or track.partition("@")[0].casefold() == name.casefold():
                 with located(self.folder / BOARD_FILE):

@@ -223,11 +223,15 @@ def _official_spec(variant: Variant, record: EntryRecord) -> Spec:
 def _in_todays_words(entry: TrackEntry, variant: Variant, track: Track) -> TrackEntry:
     """Its numbers come from its file, and its name, look and credit from the track's."""
     record = entry.record
-    choice = variant.choices[record.chosen]
+    is_default = record.chosen == len(variant.choices)  # which tuning adds to the grid
+    choice = variant.choices[0 if is_default else record.chosen]
     cls = choice.component.cls
     given = parameters.canonical(cls, _official_spec(variant, record).given)
     former = {name: given[name] for name in given.keys() - _given(variant.spec, cls)}
-    asked = choice.component.parameters | {
+    defaults = {name: each.default for name, each in parameters.parameters_of(cls).items()}
+    tuned = parameters.canonical(cls, variant.spec.tune) if is_default else ()
+    asked = choice.component.parameters | {name: defaults[name] for name in tuned}
+    asked |= {
         name: parameters.check(parameters.parameters_of(cls)[name].annotation, value)
         for name, value in former.items()
     }

@@ -38,7 +38,7 @@ class Terms:
     `told` has the privileged facts that a ranked entry may be told, and `reference` is an official
     entry's name. With `practice`, provisional places come from seeds of their own. `assumes`
     says what an entry may count on, `fault` what is wrong with an old edition, and `credit` whose
-    data it uses.
+    data it uses. A track of real data `mirrors` the synthetic one that asks the same question.
     """
 
     name: str
@@ -55,6 +55,7 @@ class Terms:
     assumes: tuple[str, ...] = ()
     fault: str = ""
     credit: str = ""
+    mirrors: str = ""
     board: Path | None = None  # on which the address is to be looked up
 
     @property

@@ -39,6 +39,7 @@ _SCALARS: dict[str, Any] = {
     "assumes": list[_Words] | _Words,
     "fault": str,
     "credit": str,
+    "mirrors": str,
     "reference": _Words,
     "practice": bool,
 }
@@ -49,6 +50,7 @@ _DEFAULTS = {
     "assumes": [],
     "fault": "",
     "credit": "",
+    "mirrors": "",
     "practice": False,
     "checks": [],
     "stopping": None,
@@ -101,7 +103,17 @@ class Track:
             _check_settings(suite, worlds, one_rule=fields["stopping"] is not None)
             reference = choose(fields["reference"], _distinct_labels(official), "reference")
 
-        words = ("edition", "title", "question", "topic", "floor", "practice", "fault", "credit")
+        words = (
+            "edition",
+            "title",
+            "question",
+            "topic",
+            "floor",
+            "practice",
+            "fault",
+            "credit",
+            "mirrors",
+        )
         terms = Terms(
             name=name,
             address=label if installed else str(path.absolute()),

@@ -78,6 +78,7 @@ def test_a_subclass_passes_parameters_on():
 
     assert component("policy", {"id": Warm, "c": 2}).parameters == {
         "c": 2,
+        "factor": 1,
         "anytime": False,
         "unplayed": None,
         "arms": "all",

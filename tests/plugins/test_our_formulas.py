@@ -101,9 +101,9 @@ def test_order_thompson_draws_from_the_posterior_of_each_regression(run):
     for (place, node), mode in itertools.product(enumerate(posterior.order), range(2)):
         inputs = [values.shape[1] - 1, *posterior.order[:place]]
         own = values[(arms >> node) & 1 == mode]
-        precision = own[:, inputs].T @ own[:, inputs] / posterior.noise
+        precision = own[:, inputs].T @ own[:, inputs] / posterior.noises[node]
         covariance = np.linalg.inv(precision + np.diag(posterior.precisions[node, inputs]))
-        mean = covariance @ own[:, inputs].T @ own[:, node] / posterior.noise
+        mean = covariance @ own[:, inputs].T @ own[:, node] / posterior.noises[node]
 
         drawn = np.array(draws)[:, node, mode][:, inputs] - mean
         standard = np.linalg.solve(np.linalg.cholesky(covariance), drawn.T)

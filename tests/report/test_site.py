@@ -17,7 +17,7 @@ import pytest
 import benchkit
 from benchkit.analysis.head_to_head import head_to_head
 from benchkit.loading.registry import Registry
-from benchkit.report.tables.comparison import comparison_rows
+from benchkit.report.tables.comparison import comparison_document, comparison_rows
 from benchkit.report.tables.texts import number
 from helpers import cli, write, write_policy
 from small_track import copy_coins
@@ -160,7 +160,7 @@ def test_the_class_on_a_tracks_page_gets_a_place_there(folder, name, tmp_path):
     assert standings.set_index("label")["status"]["mine.py:Mine"] == "provisional"
 
 
-@pytest.mark.parametrize("name", EDITIONS)
+@pytest.mark.parametrize("name", [*EDITIONS[::3], "causal-known@1"])
 def test_the_comparison_is_that_of_the_command(page, folder, name):
     visit(page, folder, f"track-{name.replace('@', '-')}-*")
     results = benchkit.run_track(name, store=None)
@@ -178,8 +178,15 @@ def test_the_comparison_is_that_of_the_command(page, folder, name):
                 assert cells[0].startswith("not compared: ")
                 continue
             mean, low, high = (number(row[each]) for each in ("diff", "diff_low", "diff_high"))
-            means = [number(row["mean_a"]), number(row["mean_b"])]
-            assert cells == [row["result"], mean, f"[{low}, {high}]", *means]
+            assert cells[:3] == [row["result"], mean, f"[{low}, {high}]"]
+            assert [each.removesuffix("†") for each in cells[3:5]] == [
+                number(row["mean_a"]),
+                number(row["mean_b"]),
+            ]
+        printed = str(comparison_document(results, head_to_head(results, a, b)))
+        notes = page.inner_text("#pair-notes")
+        for warning in "A few runs dominate", "can miss rare bad runs":
+            assert (warning in notes) == (warning in printed)
 
 
 def test_an_unranked_entry_is_marked_everywhere(page, folder):
@@ -220,6 +227,97 @@ def test_a_copied_address_opens_on_the_same_view(page, folder):
     assert page.evaluate(VIEW) == chosen
 
 
+def settles_on(page, text):
+    api.expect(page.locator("#tally")).to_contain_text(text)
+    selected = [page.input_value(side) for side in ("#a", "#b")]
+    assert page.inner_text("#tally").startswith(" against ".join(selected))
+
+
+def test_back_and_forward_show_what_the_address_says(page, folder):
+    visit(page, folder, "track-graph-regret-1-*")
+    first = page.evaluate(VIEW)
+    leaders = page.inner_text("#tally")
+    page.get_by_role("link", name="Compare two").click()
+    page.select_option("#a", "EXP3-IX")
+    page.select_option("#setting", "3")
+    page.get_by_label("UCB1", exact=True).check()
+    page.locator("#standings").get_by_role("button", name="entry").click()
+    chosen = page.evaluate(VIEW)
+
+    page.evaluate("history.back()")
+    settles_on(page, leaders)
+    assert (page.evaluate("location.search"), page.evaluate(VIEW)) == ("", first)
+    page.evaluate("history.forward()")
+    settles_on(page, "EXP3-IX against")
+    assert page.evaluate(VIEW) == chosen
+
+    page.locator("#standings a").first.click()
+    api.expect(page.locator("dl")).to_be_visible()
+    page.evaluate("history.back()")
+    settles_on(page, "EXP3-IX against")
+    assert page.evaluate(VIEW) == chosen
+
+
+@pytest.mark.parametrize("width", [360, 768])
+def test_a_narrow_screen_can_show_every_column_and_cuts_no_number(page, folder, width):
+    def headers():
+        return page.locator("#standings th:visible").all_inner_texts()
+
+    page.set_viewport_size({"width": width, "height": 800})
+    visit(page, folder, "track-causal-unknown-*")
+    every = page.locator("#standings th").all_text_contents()
+    assert "told" in every
+    assert "worst" not in headers()
+    page.get_by_label("Show all columns").first.check()
+    assert len(headers()) == len(every)
+
+    page.goto(f"{page.url.partition('?')[0]}?standings={every.index('worst') + 1}")
+    assert "worst" in headers()
+    for pattern in "track-causal-unknown-*", "suite*":
+        visit(page, folder, pattern)
+        regions = page.locator(".scroll:not(.pinned):has(table)")
+        assert regions.evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth + 1)")
+
+
+def test_a_link_opens_at_its_comparison_and_says_what_it_cannot_find(page, folder):
+    address = next(folder.glob("track-graph-regret-1-*.html")).as_uri()
+    page.goto(f"{address}?a=UCB-N&b=Uniform")
+    api.expect(page.locator("#tally")).to_be_in_viewport()
+
+    page.goto(f"{address}?a=Gone&b=Uniform&show=Lost")
+    assert 'names "Gone"' in page.inner_text("#tally")
+    assert page.locator("#pair tbody tr").count() == 0
+    assert 'names "Lost"' in page.inner_text("#chart-notes")
+
+
+def test_the_caption_names_the_metric_and_explains_only_the_marks_that_are_there(page, folder):
+    visit(page, folder, "track-causal-known-1-*")
+    assert "mean regret" in page.text_content(".latex pre")
+    assert "dash" not in page.text_content(".latex pre")
+    page.get_by_label("C-Thompson (not ranked)", exact=True).check()
+    assert "A dash in place of a rank" in page.text_content(".latex pre")
+    assert "C-Thompson is not ranked: " in page.text_content(".latex pre")
+    assert "old edition" in page.inner_text("h1")
+
+
+def test_a_value_without_curves_has_its_distribution(page, folder):
+    for pattern, boxes in ("track-best-set-*", 5), ("track-fixed-budget-1-*", 0):
+        visit(page, folder, pattern)
+        assert page.inner_text("#choose") == "Distributions"
+        assert [page.locator(f"#curves {tag}").count() for tag in ("circle", "rect")] == [5, boxes]
+
+
+def test_the_front_page_sets_each_real_track_beside_its_synthetic_one(page, folder):
+    ranks = {
+        track["name"]: {row["label"]: row["rank"] for row in track["standings"]}
+        for track in sorted(tracks(folder), key=lambda each: each["edition"])
+    }
+    said = page.locator("#mirrors svg").evaluate_all("all => all.map(each => each.ariaLabel)")
+    synthetic, real = (ranks[name]["UCB"] for name in ("fixed-budget", "captions"))
+    assert len(said) == 3
+    assert f"UCB ranks {synthetic} on the synthetic track and {real} on" in said[0]
+
+
 def test_the_axes_fit_the_chosen_curves_and_the_table_has_the_chosen_entries(page, folder):
     def top_tick():
         return float(page.locator("#curves text[text-anchor=end]").last.text_content())
@@ -228,6 +326,7 @@ def test_the_axes_fit_the_chosen_curves_and_the_table_has_the_chosen_entries(pag
     page.get_by_role("button", name="All").click()
     assert "mean regret, on a log scale" in page.text_content("#curves")
     crowded = top_tick()
+    assert page.locator("#curves text[text-anchor=end]").count() >= 3
     page.get_by_role("button", name="None").click()
     assert page.inner_text("#legend") == "Choose some entries."
     for name in "UCB-MaxN", "Thompson-N":

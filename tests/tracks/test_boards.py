@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 
 from benchkit.loading.data import digest_of
+from benchkit.loading.registry import Registry
 from benchkit.report.escaping import printable
 from benchkit.tracks import accepting
 from benchkit.tracks.board import Board
@@ -501,3 +502,11 @@ def test_how_a_package_is_pinned(tmp_path, origin, installer, expected):
     write(info / "direct_url.json", json.dumps(origin))
     write(info / "INSTALLER", installer)
     assert pin(Distribution.at(info)) == expected
+
+
+def test_a_bare_name_keeps_the_edition_on_which_a_board_has_entries(command):
+    command("new", "bare", "--board")
+    write(Path("bare/board.toml"), 'tracks = ["best-set"]')
+    Path("bare/entries/best-set@1").mkdir(parents=True)
+    editions = Board.open(Path("bare")).editions(Registry.installed())
+    assert [each.terms.label for each in editions] == ["best-set@2", "best-set@1"]

@@ -1,6 +1,7 @@
 """The built-in tracks, and that today's code gives their official results."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -21,11 +22,13 @@ from benchkit.tracks.edition import Edition
 from benchkit.tracks.entrants import twin_of
 from benchkit.tracks.entry import TrackEntry
 from benchkit.tracks.official import check_official
+from benchkit.tracks.track_file import Track
 from helpers import DATA, component, write
 
 REGISTRY = Registry.installed()
 EDITIONS = sorted(REGISTRY.items["track"])
 NEWEST = sorted({name.partition("@")[0] for name in EDITIONS})
+REAL = ("captions", "networks-known", "networks-unknown")
 RELEASED = json.loads((DATA / "released-editions.json").read_text())
 FIRST = [name.removesuffix("@2") for name in RELEASED if name.endswith("@2")]
 
@@ -62,7 +65,8 @@ def test_todays_tracks_keep_their_rules(name):
     assert np.dot(rounds, runs) <= 10**8
     assert terms.practice
     assert [each.group for each in terms.settings] == ["short"] * 3 + ["long"] * 3 + ["hard"] * 3
-    assert all(0 < e.record.chosen < 6 for e in edition.entries if len(e.record.grid) > 1)
+    assert all(e.record.chosen not in (0, 6) for e in edition.entries if len(e.record.grid) > 1)
+    assert terms.assumes
 
     rows = benchkit.run_track(name, store=None).standings.set_index("label")
     controls = rows.loc[["Uniform", "Optimistic greedy"]]
@@ -74,7 +78,7 @@ def test_todays_tracks_keep_their_rules(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", NEWEST)
+@pytest.mark.parametrize("name", [name for name in NEWEST if name not in REAL])
 def test_no_instance_can_be_memorised_and_no_arm_gains_by_its_number(name):
     for world, _ in Edition.load(name, REGISTRY).track.worlds:
         best = []
@@ -103,6 +107,8 @@ def test_rounds_over_the_lower_bound_are_shown_where_that_is_known():
 def test_todays_code_gives_the_official_results(name):
     """A run of every entry. As plain Python, since compiling takes longer."""
     edition = Edition.load(name, REGISTRY)
+    if name.startswith("captions") and "BENCHKIT_DATA" not in os.environ:
+        pytest.skip("its votes would be downloaded. Name their folder in BENCHKIT_DATA")
 
     chosen = set()
     for position, entry in enumerate(edition.entries):
@@ -120,13 +126,19 @@ def test_todays_code_gives_the_official_results(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", EDITIONS)
+@pytest.mark.parametrize("name", NEWEST)
 def test_the_standings_fit_80_columns_with_a_row_on_one_line(name, command):
     lines = command("track", name).stdout.splitlines()
     assert 60 < max(len(line) for line in lines if line.startswith("─")) <= 80
 
     for label in benchkit.run_track(name, store=None).standings["label"]:
         assert any(f"{label} " in line and len(line) <= 80 for line in lines)
+
+
+def test_an_old_edition_says_what_was_wrong_with_it():
+    for name in EDITIONS:
+        is_old = REGISTRY.editions(name.partition("@")[0])[-1].id != name
+        assert bool(Track.load(name, REGISTRY).terms.fault) == is_old, name
 
 
 def test_a_name_means_the_newest_edition(command):

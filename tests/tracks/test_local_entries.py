@@ -219,8 +219,8 @@ def test_a_late_label_renames_an_entry(coins, command):
     assert "Late" not in table
 
 
-@pytest.mark.parametrize(("grid", "at_edge"), [("[1]", False), ("[0.1,30,300]", True)])
+@pytest.mark.parametrize(("grid", "at_edge"), [("[1]", False), ("[1,300,3000]", True)])
 def test_tuning_says_when_it_chose_the_edge_of_a_grid(coins, command, grid, at_edge):
-    policy = f"ucb[unplayed=inf,tune={{c={grid}}}]"
+    policy = f"ucb[unplayed=inf,tune={{factor={grid}}}]"
     done = command("track", "coins.toml", "--policy", policy, "--jobs", 1)
-    assert ("tuning chose c=0.1, at the edge" in done.stdout) == at_edge
+    assert ("tuning chose factor=1, at the edge" in done.stdout) == at_edge

@@ -32,7 +32,7 @@ def test_the_score_is_the_geometric_mean_of_the_references_mean_over_the_entrys(
     ]
     assert slow["vs_leader"] == pytest.approx(slow["score"] / found["Tuned UCB"]["score"])
     assert slow["tied"] is False
-    assert found["Tuned UCB"]["tuned"] == "c=0.5"
+    assert found["Tuned UCB"]["tuned"] == "c=default"
     assert not Path(".benchkit").exists()
 
 
@@ -75,8 +75,34 @@ def test_an_entry_is_tuned_once_for_all_settings_on_other_seeds(coins, command, 
     # Arm 2 is the best of 3 coins, and is better than arm 0 everywhere.
     policy = write_policy(tmp_path / "mine.py") + "[tune={arm=[0,2]}]"
     done = command("track", "coins.toml", "--policy", policy, "--jobs", 1)
-    assert f"{2 * 8 * 5 + 8 * 3} computed" in done.stderr
+    assert f"{2 * 8 * 30 + 8 * 3} computed" in done.stderr
     assert standings(command)["mine.py:Fixed"]["tuned"] == "arm=2"
+
+
+LUCKY = """
+class Lucky:
+    '''Each value but the default plays the best arm in most runs, and else the worst.'''
+
+    def __init__(self, problem, rng, *, daring: float = 0):
+        self.best = problem.n_arms - 1
+        self.daring = daring
+        self.fails = daring > 0 and rng.random() < 0.1
+
+    def select(self, t):
+        return 0 if self.fails or (t <= 4 and not self.daring) else self.best
+
+    def update(self, arm, feedback):
+        pass
+"""
+
+
+def test_tuning_halves_the_grid_and_keeps_the_default_to_see_rare_failures(coins, command):
+    policy = f"{write(Path('lucky.py'), LUCKY)}:Lucky[tune={{daring=[1,2,3,4,5,6]}}]"
+    done = command("track", "coins.toml", "--policy", policy, "--jobs", 1)
+    stages = 7 * 5 + 4 * (12 - 5) + 2 * (30 - 12)
+    assert f"0 runs reused, {8 * stages + 8 * 3} computed" in done.stderr
+    assert standings(command)["lucky.py:Lucky"]["tuned"] == "daring=0"
+    assert "tune={" in done.stdout.replace("\n", "")
 
 
 def test_the_formats(coins, command):

@@ -16,6 +16,7 @@ from benchkit.report.results import Results
 from benchkit.report.site import addresses
 from benchkit.report.site.entry_page import EntryPage
 from benchkit.report.site.folder import replacing
+from benchkit.report.site.mirrors import panels
 from benchkit.report.site.track_page import SHADES, TrackPage, title_of
 from benchkit.report.tables import formats, layouts, texts, track_tables
 from benchkit.report.track_results import TrackResults
@@ -47,7 +48,7 @@ def _files(
 ) -> Iterator[tuple[str, str]]:
     """Each file's name and text. Figures are written to `folder` on the way."""
     templates = _templates(tracks, suites, board)
-    for name in ("site.css", "site.js"):
+    for name in ("site.css", "site.js", "charts.js", "track.js"):
         yield name, files(__name__).joinpath("templates", name).read_text("utf-8")
 
     yield "index.html", templates.get_template("index.html").render()
@@ -75,7 +76,7 @@ def _files(
 def _as_json(tracks: Sequence[TrackPage], suites: Sequence[Results]) -> dict[str, Any]:
     def of_track(track: TrackPage) -> dict[str, Any]:
         results = track.results
-        fixed = ("name", "edition", "title", "question", "floor", "reference")
+        fixed = ("name", "edition", "title", "question", "floor", "reference", "assumes")
         return {name: getattr(track.terms, name) for name in fixed} | {
             "runs": results.outline.runs,
             "metric": track.measure.name,
@@ -135,6 +136,7 @@ def _templates(
         install=_install_line(board),
         editions=editions,
         topics=topics,
+        panels=list(panels(editions)),
         suites=suites,
         addresses=addresses,
         texts=texts,

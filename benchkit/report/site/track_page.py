@@ -3,7 +3,6 @@
 import bisect
 import functools
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +29,7 @@ SHADES = (1.1, 1.5, 3, 10)  # factors from the best mean at which a cell gets da
 _MOST_COMPARED = 40  # entries; every pair of them is worked out beforehand
 _CHOSEN_AT_FIRST = 5
 _MOST_POINTS = 40  # of a curve
+_QUANTILES = (0.05, 0.95, 0.25, 0.75)
 _MOST_NAMED = 3  # in a sentence
 
 
@@ -89,7 +89,7 @@ class TrackPage:
                 lines[each.name] = "local, not verified"
         return lines
 
-    @property
+    @functools.cached_property
     def unranked(self) -> dict[str, str]:
         """Why each entry without a rank has none."""
         reasons = {each.name: track_notes.what_is_missing(self.terms, each) for each in self.rows}
@@ -149,28 +149,55 @@ class TrackPage:
 
     @property
     def data(self) -> dict[str, Any]:
-        """What site.js reads. A setting's `curves` go with the entries."""
+        """What track.js reads."""
         local = [each.name for each in self.rows if each.entry.source == "local"]
         first = [each.name for each in self.rows[:_CHOSEN_AT_FIRST]]
-        narrow = track_tables.standings_grid(self.terms, self.rows, in_print=True)
-        details = [
-            *narrow.details,
-            "a dash marks an entry with no rank, and brackets a provisional place",
-        ]
-        latex = latex_by_rows(
-            replace(narrow, details=details[: 1 + bool(self.unranked)]), slug_of(self.terms.label)
-        )
+        pairs = self._pairs()
+        runs = {m[-1] for row in pairs for pair in row for m in pair if not isinstance(m, str)}
         return {
             "metric": self.measure.name,
-            "entries": [{"name": each.name, "title": title_of(each)} for each in self.rows],
+            "entries": list(map(self._entry_data, self.rows)),
             "chosen": list(dict.fromkeys([*first, *local])),
             "settings": [each.title for each in self.terms.settings],
             "axes": [cell.entry.measures[0].curve_axis for cell in self._reference.cells],
-            "curves": [[self._curve(cell) for cell in each.cells] for each in self.rows],
             "compared": [each.name for each in self.compared],
-            "pairs": self._pairs(),
-            "latex": latex,
+            "pairs": pairs,
+            "dominated": texts.DOMINATED_LEGEND,
+            "few_runs": {count: texts.few_runs_notes(count) for count in runs},
+            "latex": self._latex(),
         }
+
+    def _entry_data(self, standing: Standing) -> dict[str, Any]:
+        curves = list(map(self._curve, standing.cells))
+        notes = [self.unranked.get(standing.name), *track_notes.cautions(standing)]
+        return {
+            "name": standing.name,
+            "title": title_of(standing),
+            "notes": list(filter(None, notes)),
+            "curves": curves,
+            "spreads": list(map(self._spread, standing.cells)),
+        }
+
+    def _latex(self) -> dict[str, object]:
+        table = self.results.table
+        grid = track_tables.standings_grid(self.terms, self.rows, in_print=True)
+        always = [f"{grid.title}.", track_tables.score_text(table)]
+        always += track_tables.column_texts(table, in_print=True)
+        sentences: list[tuple[str, Sequence[str] | None]] = [(text, None) for text in always]
+        sentences += track_tables.marks_in(self.rows).items()
+        for each in (row for row in self.rows if not row.place):
+            sentences.append((f"{each.name} is not ranked: {each.status}.", [each.name]))
+        return latex_by_rows(grid, slug_of(self.terms.label), sentences)
+
+    def _spread(self, cell: CellResult) -> list[float] | None:
+        """Its mean, and then its 5%, 95%, 25% and 75% quantiles, or a share's interval."""
+        summary = None if cell.skipped else cell.summary(self.measure.name)
+        if summary is None:
+            return None
+        ends = [summary.mean if end is None else end for end in (summary.low, summary.high)]
+        if not self.measure.binary:
+            ends = np.quantile(cell.values(self.measure.name), _QUANTILES).tolist()
+        return [float(f"{value:.4g}") for value in (summary.mean, *ends)]
 
     def _curve(self, cell: CellResult) -> list[list[float]] | None:
         """Its rounds, means, lows and highs."""
@@ -199,12 +226,17 @@ class TrackPage:
         return pairs
 
 
-def _as_data(match: Match | NoMatch) -> str | Sequence[str]:
+def _as_data(match: Match | NoMatch) -> str | Sequence[str | int]:
     if isinstance(match, NoMatch):
         return match.reason
+
+    runs = len(match.values_a)
+    summaries = [cell.summary(match.measure.name) for cell in (match.a, match.b)]
+    if not runs == match.a.finished == match.b.finished:  # the cells' own are of other runs
+        summaries = [*match.summaries]
     difference = match.difference
-    means = (float(values.mean()) for values in (match.values_a, match.values_b))
-    return [match.verdict, *map(number, (difference.mean, difference.low, difference.high, *means))]
+    ends = map(number, (difference.mean, difference.low, difference.high))
+    return [match.verdict, *ends, *(texts.marked_mean(each) for each in summaries if each), runs]
 
 
 def title_of(standing: Standing) -> str:

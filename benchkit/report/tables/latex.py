@@ -77,17 +77,22 @@ def latex_document(document: Document) -> str:
     return "\n".join(lines)
 
 
-def latex_by_rows(grid: Grid, label: str) -> tuple[str, dict[str, str], str]:
-    """One table's opening, each entry's row and its closing, so that a page can choose rows."""
+def latex_by_rows(
+    grid: Grid, label: str, sentences: Sequence[tuple[str, Sequence[str] | None]]
+) -> dict[str, object]:
+    """A table in pieces, so that a page can choose rows. Each of the caption's `sentences` comes
+    with the entries that it is about, or with None if it is about them all."""
     lines = list(_tabular([grid]))
     first = lines.index(r"\midrule") + 1
     end = first + len(grid.rows)
-
-    caption = _caption(_Float(grid, [grid], (), 0), "")
-    opening = [_OPENING, r"\begin{table}[htbp]", r"\centering", rf"\caption{{{caption}}}"]
-    opening += [rf"\label{{tab:{label}}}", r"\smallskip\footnotesize", *lines[:first]]
-    rows = {row.entry: line for row, line in zip(grid.rows, lines[first:end], strict=True)}
-    return "\n".join(opening), rows, "\n".join([*lines[end:], r"\end{table}"])
+    middle = ["}", rf"\label{{tab:{label}}}", r"\smallskip\footnotesize", *lines[:first]]
+    return {
+        "opening": "\n".join([_OPENING, r"\begin{table}[htbp]", r"\centering", r"\caption{"]),
+        "sentences": [(_breakable(text), names) for text, names in sentences],
+        "middle": "\n".join(middle),
+        "rows": {row.entry: line for row, line in zip(grid.rows, lines[first:end], strict=True)},
+        "closing": "\n".join([*lines[end:], r"\end{table}"]),
+    }
 
 
 def _floats(grid: Grid) -> Iterator[_Float]:

@@ -79,12 +79,12 @@ def _status(row: Standing) -> Text:
     return Text(re.sub(": [^;]*", "", row.status) if is_long else row.status, key=row.status)
 
 
-def _group(name: str, spare: float) -> Column:
+def _group(name: str, groups: Sequence[str], spare: float) -> Column:
     return Column(
         name,
         lambda row: {f"score_{name}": row.group_scores.get(name)},
         lambda row: _factor(row.group_scores.get(name)),
-        f"The column {name} is the score on the {name} settings alone.",
+        f"Under {', '.join(groups)} stands the score on the settings of that group alone.",
         spare,
     )
 
@@ -114,7 +114,10 @@ def columns_of(terms: Terms) -> Sequence[Column]:
             _score,
         ),
         Column("95% CI", lambda _: {}, lambda row: Text(ratio_interval(row.score)), spare=1),
-        *(_group(name, 2 + at / len(terms.groups)) for at, name in enumerate(terms.groups)),
+        *(
+            _group(name, terms.groups, 2 + at / len(terms.groups))
+            for at, name in enumerate(terms.groups)
+        ),
         Column(
             "bound",
             lambda row: {"over_bound": row.over_bound},

@@ -14,7 +14,10 @@ from benchkit.report.titles import in_brackets
 from benchkit.tracks.standings import Standing, Standings
 from benchkit.tracks.terms import Terms
 
-MARKS = f"{texts.DOMINATED} marks a mean that a few runs dominate, and ≥ one of capped runs."
+MARKS = (
+    f"{texts.DOMINATED} marks a mean that a few runs dominate. ≥ marks a mean that is too low, "
+    "since some runs were cut off."
+)
 _FIRST_FIELDS = ("label", "policy", "rank", "score", "score_low", "score_high", "status")
 
 
@@ -106,6 +109,7 @@ def standings_document(table: Standings, notes: Sequence[str]) -> Document:
     in_print = _document(table, [narrow], words, "standings")
 
     words = f"{legend(table)} {settings_key(terms)}"
+    words = " ".join(filter(None, [words, terms.fault, terms.credit]))
     words += " A narrow terminal leaves out some columns, and --format csv has them all."
     return replace(_document(table, grids, words, "standings"), in_print=in_print)
 
@@ -164,18 +168,27 @@ def marks_in(rows: Sequence[Standing]) -> dict[str, list[str]]:
     return {text: list(compress(names, marks)) for text, marks in has_it.items() if any(marks)}
 
 
-def legend(table: Standings, *, in_print: bool = False) -> str:
-    """How to read the scores."""
+def score_text(table: Standings) -> str:
+    """What the score is."""
     terms = table.terms
-    metric = scored_metric(table)
     runs = runs_text([each.runs for each in terms.settings])
-    score = (
-        f"The score says how many times better an entry's mean {metric} is than that of "
-        f"{terms.reference}. It is a geometric mean over {len(terms.settings)} settings of {runs}. "
-        f"A mean below {terms.floor:g} counts as {terms.floor:g}."
+    return (
+        f"The score says how many times better an entry's mean {scored_metric(table)} is than that "
+        f"of {terms.reference}. It is a geometric mean over {len(terms.settings)} settings of "
+        f"{runs}. A mean below {terms.floor:g} counts as {terms.floor:g}."
     )
-    columns = (each.legend for each in shown_columns(terms, table.rows, in_print=in_print))
-    return " ".join(filter(None, [score, *marks_in(table.rows), *columns]))
+
+
+def column_texts(table: Standings, *, in_print: bool = False) -> list[str]:
+    """What the columns beside the score are."""
+    columns = shown_columns(table.terms, table.rows, in_print=in_print)
+    return list(dict.fromkeys(each.legend for each in columns if each.legend))
+
+
+def legend(table: Standings, *, in_print: bool = False) -> str:
+    """How to read the standings."""
+    columns = column_texts(table, in_print=in_print)
+    return " ".join([score_text(table), *marks_in(table.rows), *columns])
 
 
 def settings_key(terms: Terms) -> str:

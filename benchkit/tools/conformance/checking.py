@@ -56,10 +56,12 @@ class _Trials:
 def check(component: Any, *, environments: Any = None, stopping: Any = None) -> str:
     """Test a policy, environment, stopping rule or metric against the contract.
 
-    The component is a class, an id, "file.py:Class", or a dict with an "id" and parameters. It is
-    tried on `environments`, or else on each sort of installed problem; and under the rule
-    `stopping`, or else one that meets its needs. Returns the report, or raises AssertionError with
-    it if a check fails.
+    Args:
+        component: A class, an id, "file.py:Class", or a dict with an "id" and parameters.
+        environments: Those to try it on. By default, one of each sort that is installed.
+        stopping: The stopping rule to try it under. By default, one that meets its needs.
+
+    Returns the report, or raises AssertionError with it if a check fails.
     """
     with callers_globals():
         lines = list(examine(component, as_list(environments), Registry.installed(), stopping))

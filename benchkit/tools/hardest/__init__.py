@@ -36,8 +36,22 @@ def hardest(
 ) -> Hardest:
     """Search `env`, or each setting of a track or a suite, for where `policy` does worst.
 
-    The options are those of `benchkit hardest`. A component is a class, a string or a dict, as for
-    `run_suite`. `vary` is a dict such as {"means": (0.05, 0.95)}, or texts as on the command line.
+    A component is given as a class, a string such as "ucb[c=0.5]", or a dict with an "id".
+
+    Args:
+        source: A track or a suite to search. Give this or `env`.
+        policy: The policy to find hard instances for.
+        env: The environment whose instances are searched.
+        against: A rival policy. The search then looks for the worst ratio to it.
+        stop: The stopping rule.
+        metric: What to make as bad as possible. By default, the stopping rule's first metric.
+        vary: Ranges for parameters of the environment, such as {"means": (0.05, 0.95)}.
+        budget: The rounds to spend on each setting.
+        runs: The runs with which the reported means are measured.
+        seed: The search's seed.
+        out: A file to which a suite of the instances found is written.
+        plot: A file to which their figure is written.
+        jobs, store, force, timeout, scheduler, interpret: As for `run_suite`.
 
     Bad input raises `InputError`.
     """

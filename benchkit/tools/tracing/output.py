@@ -38,9 +38,16 @@ def trace(
 ) -> "DataFrame":
     """Play one stored run again, and return a row for each round.
 
-    `suite` is the name of a stored suite or a track, or the results of one. `policy` is an entry's
-    label, its id or its class. `run` is a number, "worst" or "median". The other options are those
-    of `benchkit trace`, where `supplied` is --with. The frame's `attrs["run"]` is the run's number.
+    Args:
+        suite: The name of a stored suite or a track, or the results of one.
+        policy: An entry's label, its id or its class.
+        run: The run's number, or "worst" or "median". The frame has it as `attrs["run"]`.
+        setting: The setting's number from 1, its title, or a swept value such as "m=3".
+        metric: The metric by which a run is the worst or the median.
+        watch: Attributes of the policy to record in each round.
+        store: The file that keeps the runs.
+        supplied: Classes that the stored run used and that aren't installed.
+        data: Data files that have moved since.
     """
     import pandas as pd
 

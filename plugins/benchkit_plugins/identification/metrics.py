@@ -60,7 +60,7 @@ class NormalizedStoppingTime:
         try:
             time = solve()[0]
         except InputError as error:
-            raise Incompatible(str(error)) from error
+            raise Incompatible(f"can't be computed, because {error}") from error
         self.least = lower_bound(time, delta)
         self.notes = {"characteristic_time": time, "lower_bound": self.least}
 

@@ -18,10 +18,11 @@ def test_the_hard_instances():
         }
 
     assert good("tradeoff[n=4,k=2,parents=[1,3]]") == {1: ["X0=2 X1=2", "X1=2 X3=2"]}
-    assert len(good("needle[n=5,k=2,m=3]")[0.3]) == 9
-    assert len(good("needle[n=5,k=4,m=2]")[0.3]) == 1
+    assert len(good("needle[n=5,k=2,m=3,unset='zero']")[0.3]) == 9
+    assert len(good("needle[n=5,k=4,m=2,unset='zero']")[0.3]) == 1
     assert {
-        mean: len(arms) for mean, arms in good("two-needles[n=4,k=2,m=2,levels=2]").items()
+        mean: len(arms)
+        for mean, arms in good("two-needles[n=4,k=2,m=2,levels=2,unset='zero']").items()
     } == {0.3: 18, 0.6: 1}
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchkit_plugins.causal.model_thompson import ModelThompson
-from benchkit_plugins.causal.model_thompson.factors import factorise
+from benchkit_plugins.causal.model_thompson.factors import factorise, nearest_first
 from benchkit_plugins.causal.parent_thompson.records import SLOTS, ArmRecords
 from helpers import environment, run
 
@@ -85,11 +85,11 @@ def brute_force(problem, factors, tables, settings):
 @pytest.mark.parametrize("instance", range(4))
 def test_the_backward_pass_equals_brute_force(instance):
     problem = environment(KNOWN.format(0.25), instance).problem
-    policy = ModelThompson(problem, np.random.default_rng(instance))
+    policy = ModelThompson(problem, np.random.default_rng(instance), rows=10**6).model
     policy.tables.draw()
     drawn = policy.tables.drawn
 
-    factors = factorise(problem)
+    factors = factorise(problem, nearest_first(problem), 2**16)
     expected = [
         brute_force(problem, factors, drawn, problem.intervention(arm))
         for arm in policy.induction.arms

@@ -101,6 +101,7 @@ def test_a_policy_cannot_change_the_problem():
     with pytest.raises(ValueError, match="read-only"):
         problem.levels[0] = 3
     assert component("policy", "ucb[c=1]").parameters == {
+        "factor": 1.0,
         "c": 1.0,
         "anytime": False,
         "unplayed": None,

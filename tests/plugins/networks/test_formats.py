@@ -315,7 +315,7 @@ def test_gzip_is_refused_when_broken_or_past_the_limit():
             read("n.bif.gz", broken)
 
     megabyte = gzip.compress(b" " * 2**20)
-    with pytest.raises(InputError, match="once decompressed, it is larger than the limit of 32 MB"):
+    with pytest.raises(InputError, match="once decompressed, it is larger than the limit of 64 MB"):
         read("n.bif.gz", megabyte * 1000)
 
 

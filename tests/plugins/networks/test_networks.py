@@ -8,7 +8,7 @@ import pytest
 
 import benchkit_suites
 from benchkit import InputError
-from benchkit_plugins.causal.bayes_net import formats
+from benchkit_plugins.causal import bayes_net
 from helpers import environment, numbers, run
 
 BAKERY = Path(benchkit_suites.__file__).with_name("bakery.bif")
@@ -90,10 +90,10 @@ def test_a_file_needs_no_extra_and_is_parsed_once(monkeypatch, tmp_path):
     path = tmp_path / "once.bif"
     path.write_text(BAKERY.read_text() + f"// {tmp_path}")
 
-    before = formats.read_network.cache_info().misses
+    before = bayes_net._of_file.cache_info().misses
     worlds = [network(path), network(path, target="crust", state="golden")]
     assert run(worlds, ["uniform"], runs=3, interpret=True).failed == 0
-    assert formats.read_network.cache_info().misses == before + 1
+    assert bayes_net._of_file.cache_info().misses == before + 1
 
 
 def test_every_causal_policy_handles_unequal_levels_and_frozen_parents():

@@ -2,6 +2,7 @@
 
 import functools
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -62,16 +63,28 @@ class _Source:
     def ancestors(self) -> dict[str, list[str]]:
         return ancestors_in(self.variables)
 
-    def draw_target(self, sizes: tuple[int, int], kept: list[str], rng: np.random.Generator) -> str:
-        """A variable that has an ancestor to set. `kept` are frozen or hidden."""
+    @functools.cached_property
+    def descendants(self) -> Counter[str]:
+        return Counter(each for own in self.ancestors.values() for each in own)
+
+    def draw_target(
+        self, sizes: tuple[int, int], kept: list[str], others: int, rng: np.random.Generator
+    ) -> str:
+        """A variable with an ancestor to set, and with at least so many `others` not below it.
+
+        `kept` are frozen or hidden.
+        """
         named = {choose(name, self.variables, "variable") for name in kept}
         fit = [
             name
             for name, own in self.ancestors.items()
             if sizes[0] <= len(own) <= sizes[1] and name not in named and not named.issuperset(own)
+            if len(self.variables) - 1 - self.descendants[name] >= others + len(named)
         ]
         if not fit:
-            raise InputError(f"no variable has from {sizes[0]} to {sizes[1]} ancestors to set.")
+            raise InputError(
+                f"no variable has from {sizes[0]} to {sizes[1]} ancestors and leaves m to set."
+            )
         return fit[rng.integers(len(fit))]
 
 
@@ -148,7 +161,9 @@ class BayesNet(CausalEnvironment):
             rewarded = f"{target} = {state}"
             if state is None and str(target).casefold() == "random":
                 rewarded = "a random target"
-                target = source.draw_target(ancestors, [*(frozen or ()), *named], instance_rng)
+                others = m + (hidden if isinstance(hidden, int) else 0)
+                kept = [*(frozen or ()), *named]
+                target = source.draw_target(ancestors, kept, others, instance_rng)
                 states = source.variables[target].states
                 state = states[instance_rng.integers(len(states))]
             elif state is None:

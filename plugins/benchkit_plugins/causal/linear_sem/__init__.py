@@ -21,6 +21,8 @@ from benchkit_plugins.causal.linear_sem.models import (
 )
 from benchkit_plugins.causal.linear_sem.published import Published, network_in
 
+_UNIFORMS = {"gaussian": 0, "uniform": 1, "bell": 3}  # how many are averaged
+
 Scale = Annotated[float, Interval(gt=0, le=1e6)]
 Count = Annotated[int, Interval(ge=1, le=VARIABLES)]
 
@@ -53,8 +55,8 @@ class LinearSem:
     There are `layers` layers of `width` variables. Each is connected fully to the next, and the
     last to the reward. With an `edge_probability`, each earlier variable is instead a parent with
     that chance, and one that has no child is a parent of the reward. Every weight and intercept is
-    uniform on [0.25, 1], with a random sign if `signed`. All are drawn afresh in each run unless
-    `instance` gives a seed.
+    uniform from `least_weight` to 1, with a random sign if `signed`. All are drawn afresh in each
+    run unless `instance` gives a seed.
 
     `weights` and `intercepts` fix W and c, the reward's included. W is a square matrix that is zero
     on and above its diagonal, and its other nonzero entries are then the graph. For a layered
@@ -64,7 +66,7 @@ class LinearSem:
     matrix's row and leaves c_i. "independent" draws a second c_i too. The reward can then be
     intervened on as well, by bit n. With noise = "uniform" the noise is on [0, 1], and the
     intercepts are 0 by default. That and a second matrix make the model of Yan and Tajer (2024).
-    knowledge = "none" hides the graph.
+    "bell" is like "uniform", but averages three such draws. knowledge = "none" hides the graph.
 
     With a range as `noise_scales`, each variable's noise is widened about its mean by a factor
     drawn from that range, uniformly in the logarithm.
@@ -110,9 +112,10 @@ class LinearSem:
         instance: Annotated[int, Ge(0)] | None = None,
         shuffle: bool | None = None,
         intervened_weights: Matrix | Literal["drawn", "independent"] | None = None,
-        noise: Literal["gaussian", "uniform"] = "gaussian",
+        noise: Literal["gaussian", "uniform", "bell"] = "gaussian",
         edge_probability: Probability | None = None,
         signed: bool = True,
+        least_weight: Probability = 0.25,
         knowledge: Literal["graph", "none"] = "graph",
         noise_scales: tuple[Scale, Scale] | None = None,
         bounds: Literal["common", "each"] = "common",
@@ -134,10 +137,11 @@ class LinearSem:
             if edge_probability is None
             else random_graph(len(layered), edge_probability, rng)
         )
-        self.is_uniform = noise == "uniform"
+        self.uniforms = _UNIFORMS[noise]
+        self.is_bounded = self.uniforms > 0
         given = Given(weights, intercepts, intervened_weights, sized=(width, layers) != (2, 2))
         self.weights, self.intercepts = mechanisms(
-            given, graph, rng, signed=signed, centred=self.is_uniform
+            given, graph, rng, least=least_weight, signed=signed, centred=self.is_bounded
         )
 
         self.edges = np.asarray(self.weights.any(axis=0))
@@ -154,7 +158,9 @@ class LinearSem:
         self.scales = published.noises if published else noise_factors(noise_scales, n + 1, rng)
         self._names = published.names if published else None
 
-        noise_mean, noise_variance = (0.5, 1 / 12) if self.is_uniform else (0.0, 1.0)
+        noise_mean, noise_variance = (
+            (0.5, 1 / 12 / self.uniforms) if self.is_bounded else (0.0, 1.0)
+        )
         self.means, variances = moments(
             self.weights, self.intercepts + noise_mean, self.scales, self._modes, bits
         )
@@ -189,7 +195,7 @@ class LinearSem:
         n = len(edges) - 1
         bounds = np.zeros(n + 1)
         widest = max(1.0, self.scales.max())  # so that they tell of no single noise or weight
-        own = (0.5 + widest / 2 if self.is_uniform else 3.0 * widest) + self.intercepts.any()
+        own = (0.5 + widest / 2 if self.is_bounded else 3.0 * widest) + self.intercepts.any()
         heaviest = 1.0
         if kind == "common":
             own += max(0.0, np.abs(self.intercepts).max() - 1)
@@ -207,7 +213,7 @@ class LinearSem:
         facts: dict[str, Any] = self.privileged if knowledge == "graph" else {}
         if bits == n:
             facts = facts | {"negates": True}
-        if self.is_uniform and not self.intercepts.any():
+        if self.is_bounded and not self.intercepts.any():
             facts = facts | {"noise_mean": 0.5}
         self.problem = Problem(
             n_arms=2**bits, n=n, soft_interventions=True, family="gaussian", sigma=sigma, **facts
@@ -223,8 +229,11 @@ class LinearSem:
             for earlier in range(node):
                 total += self.weights[mode, node, earlier] * values[earlier]
             scale = self.scales[node]
-            if self.is_uniform:
-                values[node] = total + (scale * self.rng.random() + (1.0 - scale) / 2.0)
+            if self.is_bounded:
+                noise = 0.0
+                for _ in range(self.uniforms):
+                    noise += self.rng.random() / self.uniforms
+                values[node] = total + (scale * noise + (1.0 - scale) / 2.0)
             else:
                 values[node] = total + scale * self.rng.standard_normal()
 

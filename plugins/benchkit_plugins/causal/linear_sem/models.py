@@ -45,12 +45,18 @@ def random_graph(nodes: int, chance: float, rng: np.random.Generator) -> Graph:
 
 
 def mechanisms(
-    given: Given, graph: Graph, rng: np.random.Generator, *, signed: bool, centred: bool
+    given: Given,
+    graph: Graph,
+    rng: np.random.Generator,
+    *,
+    least: float,
+    signed: bool,
+    centred: bool,
 ) -> tuple[Floats, Floats]:
     """The weights and the intercepts, each when left alone and when intervened on."""
 
     def draw(shape: tuple[int, ...]) -> Floats:
-        sizes = rng.uniform(0.25, 1.0, shape)
+        sizes = rng.uniform(least, 1.0, shape)
         return np.asarray(sizes * rng.choice([-1.0, 1.0], shape) if signed else sizes)
 
     if given.weights is None:

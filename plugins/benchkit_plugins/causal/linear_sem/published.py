@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 from annotated_types import Ge, Len
-from pydantic import BaseModel, FiniteFloat, ValidationError
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from benchkit import InputError
 from benchkit.problems import Floats, choose, limits
@@ -16,14 +16,10 @@ from benchkit_plugins.causal.linear_sem.models import VARIABLES
 _INTERCEPT = "(intercept)"
 
 
-class _Node(BaseModel):
+class _Node(NamedTuple):
     coefficients: dict[str, Annotated[list[FiniteFloat], Len(1, 1)]]
     variance: Annotated[list[Annotated[FiniteFloat, Ge(0)]], Len(1, 1)]
     parents: list[str]
-
-
-class _File(BaseModel):
-    cpds: dict[str, _Node]
 
 
 class Published(NamedTuple):
@@ -40,7 +36,9 @@ class Network:
 
     def __init__(self, text: str) -> None:
         try:
-            self.nodes = _File.model_validate(json.loads(text)).cpds
+            top = TypeAdapter(dict[str, object]).validate_python(json.loads(text))
+            adapter = TypeAdapter(dict[str, dict[str, _Node]])
+            self.nodes = adapter.validate_python({"cpds": top.get("cpds")})["cpds"]
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))[:80] or "its top"
@@ -92,4 +90,7 @@ class Network:
         return Published(names, weights, intercepts, np.sqrt([node.variance[0] for node in nodes]))
 
 
-network_in = functools.lru_cache(maxsize=32)(Network)
+@functools.lru_cache(maxsize=32)
+def network_in(text: str) -> Network:
+    """The network in a file's text. It is cached, so don't change it."""
+    return Network(text)

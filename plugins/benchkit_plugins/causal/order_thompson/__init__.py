@@ -22,19 +22,20 @@ class OrderThompson:
     After 3 n + 6 random subsets, it orders the variables by their residual variances, which is
     right if all have the same noise. If those differ significantly, it searches for the most
     likely order, with a noise for each node. An intervention shifts only its descendants, and that
-    shows the order. `equal_noise` leaves this search out.
+    shows the order. `equal_noise` leaves this search out. Where the graph is public, it takes the
+    order and the edges from that, unless `use_graph` is false.
 
     Each node has two regressions on the nodes before it, as in `linsem-thompson`, in which a weight
     that the data don't yet show is shrunk but never dropped. It draws a model each time the rounds
     have grown by 1%, or those of a mechanism in play by 10%, and climbs to its best subset from the
     last one and from two random ones. `scale` multiplies the posterior's spread.
 
-    This is benchkit's own policy, and it has no regret bound. It is told neither the graph nor the
+    This is benchkit's own policy, and it has no regret bound. It needs neither the graph nor the
     horizon.
     """
 
     revision = 2
-    former_defaults: ClassVar = {1: {"equal_noise": True}}
+    former_defaults: ClassVar = {1: {"equal_noise": True, "use_graph": False}}
     paper = OUR_PAPER
     colour = "#0077BB"
     needs = ("problem.soft_interventions", "problem.n", "feedback.values", "feedback.reward")
@@ -46,9 +47,13 @@ class OrderThompson:
         *,
         scale: Spread = 1.0,
         equal_noise: bool = False,
+        use_graph: bool = True,
     ) -> None:
         n = problem.n
         self.posterior = Posterior(n, scale, equal_noise, rng)
+        if use_graph and {"causal_graph", "parents"} <= vars(problem).keys():
+            families = [np.flatnonzero(column).tolist() for column in problem.causal_graph.T]
+            self.posterior.take_graph([*families, problem.parents.tolist()])
         self.rng = rng
         self.n_arms = problem.n_arms
         self.bits = problem.n_arms.bit_length() - 1

@@ -1,6 +1,7 @@
 """A causal order, and a posterior for each node's two mechanisms given the nodes before it."""
 
 import math
+from graphlib import TopologicalSorter
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from benchkit.problems import Floats, Ints, cholesky, solve_lower, solve_upper
 
 _EVIDENT = 8.0  # the sum of a weight's two squared z-scores that shows an edge
 _FAINT = 0.01  # the prior variance of any other weight, where that of an edge is 1
+_ABSENT = 1e12  # the prior precision of a weight that a public graph lacks
 _ORDER_RIDGE = 1e-3
 _UNEQUAL = 4.0  # standard deviations of Bartlett's statistic that show unequal noise
 _POOLED_ROUNDS = 2.0  # the weight of the average noise in a node's own
@@ -30,6 +32,7 @@ class Posterior:
         self.weights = np.zeros((n + 1, 2, size))
         self.order = np.arange(n + 1)
         self.equal_noise = equal_noise
+        self.knows_graph = False
         self.noise = 1.0  # the average variance
         self.noises = np.ones(n + 1)
         self.freedom = 0.0  # the degrees of freedom of the last residual variance
@@ -57,8 +60,21 @@ class Posterior:
             least = min(least, self.grams[node, (arm >> node) & 1, constant, constant])
         return least
 
+    def take_graph(self, families: list[list[int]]) -> None:
+        """Fixes the order and the edges, given each node's parents. Not for compiled code."""
+        self.knows_graph = True
+        variables = TopologicalSorter(dict(enumerate(families[:-1]))).static_order()
+        self._adopt(np.array([*variables, len(families) - 1]))
+        self.precisions[:, :-1] = _ABSENT
+        for node, parents in enumerate(families):
+            self.precisions[node, parents] = 1.0
+
     def restructure(self) -> None:
         """Finds the order, the noises and the edges."""
+        if self.knows_graph:
+            self._find_noises()
+            return
+
         former = self.order.copy()
         self._order_by_variance()
         self.noises[:] = self.noise
@@ -69,13 +85,18 @@ class Posterior:
             if misfit < self._misfit():
                 self._adopt(by_variance)
             self._climb()
-            for place in range(len(self.order)):
-                variance = self._residual_variance(self.order[place], place + 1)
-                own = self.freedom / (self.freedom + _POOLED_ROUNDS)
-                self.noises[self.order[place]] = own * variance + (1.0 - own) * self.noise
+            self._find_noises()
 
         for place in range(len(self.order)):
             self._find_edges(self.order[place], place + 1)
+
+    def _find_noises(self) -> None:
+        for place in range(len(self.order)):
+            variance = self._residual_variance(self.order[place], place + 1)
+            own = self.freedom / (self.freedom + _POOLED_ROUNDS)
+            self.noises[self.order[place]] = own * variance + (1.0 - own) * self.noise
+        if self.knows_graph:
+            self.noise = max(self.noises.mean(), 1e-12)
 
     def _adopt(self, order: Ints) -> None:
         self.order[:] = order

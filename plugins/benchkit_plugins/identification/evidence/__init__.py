@@ -20,6 +20,8 @@ from benchkit.problems import (
     samples_of,
 )
 from benchkit_plugins.identification.evidence.best_arm import BestArmTest
+from benchkit_plugins.identification.evidence.parent_top_two import ParentTopTwo
+from benchkit_plugins.identification.evidence.parents import ParentEvidence
 from benchkit_plugins.identification.evidence.sets import ThresholdTest, TopTest
 
 _MOST_INTERVENTIONS = 100_000
@@ -105,4 +107,10 @@ class Evidence:
 @hookimpl
 def benchkit_stopping_rules() -> dict[str, type]:
     """This module's stopping rules, by id."""
-    return {"evidence": Evidence}
+    return {"evidence": Evidence, "parent-evidence": ParentEvidence}
+
+
+@hookimpl
+def benchkit_policies() -> dict[str, type]:
+    """The sampling rule for `parent-evidence`."""
+    return {"parent-top-two": ParentTopTwo}
