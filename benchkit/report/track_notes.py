@@ -45,9 +45,10 @@ def what_is_missing(terms: Terms, standing: Standing) -> str:
         runs = runs_text([each.provisional_runs for each in terms.settings])
         seeds = "on the practice seeds" if terms.practice else "the first"
         text = (
-            f"provisional place {standing.place}, from {runs} a setting, {seeds}. So few can miss "
-            "rare, costly runs, and then the score is too high. Its place compares it with the "
-            "other entries on those same runs."
+            f"provisional place {standing.place}, from {runs} a setting, {seeds}. With so few "
+            "runs, a rare bad one may be missed, which makes the score too high. Its place uses "
+            "only those runs of every entry. The other scores use all their runs, so the order of "
+            "the scores may differ."
         )
 
     if failing := next((cell for cell in standing.cells if cell.failed), None):

@@ -6,7 +6,6 @@ The contest is read from the folder that BENCHKIT_DATA names, and the networks f
 import importlib.util
 import os
 import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ import pytest
 from benchkit.engine.assembly import build_environment
 from benchkit.engine.seeds import Seeds
 from helpers import component
-from timing import best_of, round_timer
+from timing import best_of, round_timer, usage
 
 ON_MANY_ARMS = [
     *("top-two-ids", "top-two", 'top-two[variant="T3C"]', "kl-ucb", "thompson", "ucb", "ucb-e"),
@@ -92,13 +91,18 @@ def test_reading_votes(benchmark, figure):
         return time.thread_time() - started
 
     figure("reading 1,000,000 votes", benchmark.pedantic(read, [10**6], rounds=1), "s", "<= 5")
-    peaks = []
-    for rows in 20_000, 100_000:
-        tracemalloc.start()
+    for rows in 10_000, 250_000:
         read(rows)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    figure("peak memory for 5 times the votes", peaks[1] / peaks[0], "x", "<= 5")
+    texts = (
+        f'ratings[path="{rows}.csv",arm="arm",reward="reward"]' for rows in (10_000, 250_000, 10**6)
+    )
+    base, some, many = (usage("inspect", text)[2] for text in texts)
+    figure(
+        f"added memory for 4 times the votes ({many:.0f} MB)",
+        (many - base) / (some - base),
+        "x",
+        "<= 4",
+    )
 
 
 @pytest.mark.parametrize(

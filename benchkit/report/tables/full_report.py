@@ -17,9 +17,10 @@ from benchkit.store.records import Setting
 _HEADERS = ("#", "policy", "mean", "95% CI", "median", "ratio", "vs best", "told", "stopped by")
 _LEFT = (1, 7, 8)
 _LEGEND = (
-    "Ratio and vs best compare with the best ranked policy. Vs best is the paired difference, with "
-    "95% margins corrected for multiple comparisons; = marks a policy that can't be told apart "
-    "from the best. A yardstick is told privileged facts, and is not ranked."
+    "The column ratio is the mean divided by the best ranked policy's mean. The column vs best is "
+    "their difference on the same runs, with a 95% margin that is corrected for multiple "
+    "comparisons. = marks a policy that can't be told apart from the best. A policy that is told "
+    "facts that aren't public, such as the reward's parents, is a yardstick and has no rank."
 )
 
 

@@ -125,9 +125,9 @@ def few_runs_notes(runs: int) -> list[str]:
     if runs < FEWEST_RUNS:
         return [f"With {counted(runs, 'run')}, the intervals can miss anything, and all are tied."]
     return [
-        f"With fewer than {ENOUGH_RUNS:,} runs, the intervals can miss rare bad runs: {runs} runs "
-        f"may hold none of a kind rarer than 1 in {max(2, rarest_seen(runs))}, and the true mean "
-        "may then lie beyond its interval."
+        f"With fewer than {ENOUGH_RUNS:,} runs, the intervals can miss rare bad runs. An outcome "
+        f"that is rarer than 1 in {max(2, rarest_seen(runs))} may not appear in {runs} runs. The "
+        "true mean may then lie outside its interval."
     ]
 
 

@@ -84,7 +84,7 @@ def _group(name: str, groups: Sequence[str], spare: float) -> Column:
         name,
         lambda row: {f"score_{name}": row.group_scores.get(name)},
         lambda row: _factor(row.group_scores.get(name)),
-        f"Under {', '.join(groups)} stands the score on the settings of that group alone.",
+        f"Each of the columns {', '.join(groups)} gives the score on only those settings.",
         spare,
     )
 
@@ -122,7 +122,7 @@ def columns_of(terms: Terms) -> Sequence[Column]:
             "bound",
             lambda row: {"over_bound": row.over_bound},
             lambda row: _factor(row.over_bound, better=1),
-            "Bound is the entry's mean divided by the lower bound that no method can beat.",
+            "The column bound is the entry's mean divided by the least that any method needs.",
             spare=3,
         ),
         Column(
@@ -132,7 +132,7 @@ def columns_of(terms: Terms) -> Sequence[Column]:
                 | {"tied": row.against_leader and row.against_leader.tied}
             ),
             _against_leader,
-            "Vs leader is the entry's score divided by the leader's, on the same runs.",
+            "The column vs leader is the entry's score divided by the leader's, on the same runs.",
             spare=6,
             in_print=False,
         ),
@@ -143,8 +143,8 @@ def columns_of(terms: Terms) -> Sequence[Column]:
                 "worst_factor": row.worst and row.worst.factor,
             },
             _worst,
-            "Worst is the largest factor by which a ranked official entry beats this one in one "
-            "setting. That setting's number is in brackets.",
+            "The column worst is for the entry's weakest setting, whose number is in brackets. It "
+            "says how many times better the best ranked official entry did there.",
             spare=5,
         ),
         Column(
@@ -166,7 +166,7 @@ def columns_of(terms: Terms) -> Sequence[Column]:
             "told",
             lambda row: {"told": ", ".join(row.told)},
             lambda row: Text(", ".join(row.told) or "-"),
-            "Told lists the facts that an entry asked for beyond what every policy sees.",
+            "The column told lists the facts that an entry asked for beyond what all policies see.",
             spare=8,
             words=True,
         ),

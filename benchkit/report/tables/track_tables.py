@@ -1,5 +1,6 @@
 """A track's standings, as rows of values and as documents."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -18,6 +19,7 @@ MARKS = (
     f"{texts.DOMINATED} marks a mean that a few runs dominate. ≥ marks a mean that is too low, "
     "since some runs were cut off."
 )
+_ADDRESS = re.compile(r'\{[^{}]*/([^/"]+)","sha256"="\w+"\}')  # with the file's name
 _FIRST_FIELDS = ("label", "policy", "rank", "score", "score_low", "score_high", "status")
 
 
@@ -108,9 +110,11 @@ def standings_document(table: Standings, notes: Sequence[str]) -> Document:
     words = f"{legend(table, in_print=True)} {settings_key(terms)}"
     in_print = _document(table, [narrow], words, "standings")
 
-    words = f"{legend(table)} {settings_key(terms)}"
-    words = " ".join(filter(None, [words, terms.fault, terms.credit]))
-    words += " A narrow terminal leaves out some columns, and --format csv has them all."
+    narrowed = "A narrow terminal leaves out some of these columns, and --format csv has them all."
+    old = terms.fault and f"This is an old edition. {terms.fault}"
+    words = " ".join(
+        filter(None, [legend(table), narrowed, settings_key(terms), old, terms.credit])
+    )
     return replace(_document(table, grids, words, "standings"), in_print=in_print)
 
 
@@ -134,9 +138,8 @@ def _setting_grids(table: Standings) -> Iterator[Grid]:
             rows.append(GridRow([Text(str(rank or "-")), name, *map(Text, numbers)], not rank))
 
         title = f"({position + 1}) {setting.title}"
-        yield Grid(
-            title, [setting.specification], ("#", "entry", "mean", "95% CI", "runs"), [1], rows
-        )
+        brief = _ADDRESS.sub(r'"\1"', setting.specification)
+        yield Grid(title, [brief], ("#", "entry", "mean", "95% CI", "runs"), [1], rows)
 
 
 def _document(table: Standings, grids: Sequence[Grid], words: str, part: str) -> Document:

@@ -134,6 +134,8 @@ class SoftminFg(GraphPolicy):
     `epsilon` is by default the rule's. The statistics are then those that the rule needs.
 
     This is benchkit's own rule. It has no optimality proof.
+
+    It is for few arms, since every round visits them all.
     """
 
     revision = 3

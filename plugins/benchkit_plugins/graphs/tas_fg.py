@@ -93,6 +93,8 @@ class TasFg(Tracking):
     directly, estimates no graph, and solves again each time the rounds have grown by 0.5%.
     `as_graph` keeps Russo et al.'s defaults there too. Cumulative tracking estimates the graph as
     they do, unless there are more than 1,000 arms.
+
+    It is for few arms, since every round visits them all.
     """
 
     revision = 3

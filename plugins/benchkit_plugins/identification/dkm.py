@@ -31,6 +31,8 @@ class Dkm(BanditPolicy):
 
     The authors' code pulls a Bernoulli arm until it has shown a 0 and a 1, which may never end.
     This keeps the means 1 / (4 N) from 0 and 1 instead. In the bounds, t lags by at most 2%.
+
+    It is for few arms, since every round visits them all.
     """
 
     paper = "Degenne, Koolen and Menard (2019), Non-Asymptotic Pure Exploration by Solving Games"

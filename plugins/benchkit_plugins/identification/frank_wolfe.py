@@ -22,6 +22,8 @@ class FrankWolfe(BanditPolicy):
 
     The authors' code pulls a Bernoulli arm until it has shown a 0 and a 1, which may never end.
     This keeps the means 1 / (4 N) from 0 and 1 instead.
+
+    It is for few arms, since every round visits them all.
     """
 
     paper = "Wang, Tzeng and Proutiere (2021), Fast Pure Exploration via Frank-Wolfe"

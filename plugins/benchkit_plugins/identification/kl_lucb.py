@@ -142,6 +142,8 @@ class UGapSampling(Lucb):
     outside with the highest upper bound, it pulls the one with fewer pulls.
 
     The paper has Hoeffding's bounds. These are those of `lucb`, with its `level` and `factor`.
+
+    It is for few arms, since every round visits them all.
     """
 
     paper = (

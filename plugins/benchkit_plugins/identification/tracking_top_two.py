@@ -42,6 +42,8 @@ class Ttucb(_GaussianTopTwo):
 
     Its steps match the authors' poster, whose example of a bonus is the wider g = 5.28 ln n. That
     is `bonus` = "union". The default is from a description of the paper, and is not on the poster.
+
+    It is for few arms, since every round visits them all.
     """
 
     paper = "Jourdan and Degenne (2023), Non-Asymptotic Analysis of a UCB-based Top Two Algorithm"
