@@ -141,15 +141,20 @@ class Table:
                 "already, give the rows different names in a column headed `arm`."
             )
 
+    def refuse_summary(self, position: int) -> None:
+        """Raises InputError if this column calls the last row a total or an average."""
+        line, cells = self.rows[-1]
+        name = cells[position]
+        if name.casefold() in _SUMMARIES and self.cells(position).count(name) == 1:
+            raise InputError(f"line {line}: '{name}' sums up the arms. Delete that line.")
+
     def labelled(self, values: Floats, labels: int) -> tuple[Floats, tuple[str, ...]]:
         """The values and their arms' names. Numbered arms are put in the order of their numbers."""
         names = self.cells(labels)
         self.refuse_repeats(labels)
         if "" in names:
             raise InputError(f"line {self.rows[names.index('')].line}: the arm has no name.")
-        if names[-1].casefold() in _SUMMARIES:
-            line = self.rows[-1].line
-            raise InputError(f"line {line}: '{names[-1]}' sums up the arms. Delete that line.")
+        self.refuse_summary(labels)
 
         numbers = map(parse_number, names)
         whole = [int(number) for number in numbers if number is not None and number.is_integer()]

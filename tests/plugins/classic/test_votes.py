@@ -79,6 +79,8 @@ def test_each_run_draws_a_file_and_rows_of_one_arm_add_up():
         (AB.replace("10,2", "10,0.2"), {"group": "test"}, "line 4: .* whole counts"),
         (AB + "z,5,1\n", {"group": "test"}, "the test 'z' has one arm"),
         (AB + ",5,1\n", {"group": "test"}, "line 7: its 'test' is empty"),
+        (AB + "X,5,1\n", {"arm": "test"}, "'x' may be another spelling of 'X'"),
+        (AB + "Total,320,123\n", {"arm": "test"}, "line 7: 'Total' sums up the arms"),
         (AB, {}, "'x' is listed twice"),
         (AB, {"arm": "views"}, "name the same column"),
         (AB, {"reward": "test"}, "name the table's columns"),

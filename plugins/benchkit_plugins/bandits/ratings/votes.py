@@ -1,6 +1,7 @@
 """The arms' votes, from a table of counts, of single votes or of an A/B test."""
 
 import functools
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +71,16 @@ def _codes(table: Table, column: Column | None) -> tuple[Ints, list[str]]:
     names = sorted(set(cells))
     if not names[0]:
         raise InputError(f"line {table.rows[cells.index('')].line}: its {column!r} is empty.")
+    table.refuse_summary(table.position(column))
+    spellings: dict[str, str] = {}
+    for name in names:
+        first = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+        if first != name:
+            raise InputError(
+                f"line {table.rows[cells.index(name)].line}: '{name[:30]}' may be another spelling "
+                f"of '{first[:30]}'. Write them alike, or else give one of them another name."
+            )
+
     number = {name: position for position, name in enumerate(names)}
     return np.fromiter(map(number.__getitem__, cells), np.int64, len(cells)), names
 
