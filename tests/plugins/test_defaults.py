@@ -11,7 +11,7 @@ from benchkit.problems import CausalEnvironment, CausalModel
 from helpers import DATA, ROOT, component, run
 
 REGISTRY = Registry.installed()
-VOTES = ROOT / "plugins/benchkit_plugins/bandits/ratings.csv"
+VOTES = ROOT / "plugins/benchkit_plugins/bandits/ratings/ratings.csv"
 GIVEN = {
     "additive": [{"n": 3, "k": 2, "levels": [3, 3], "interventions": "exact", "instance": 1}],
     "ratings": [{"path": VOTES, "columns": ["bad", "fair", "good"]}],

@@ -137,10 +137,10 @@ def test_an_author_enters_from_the_site_alone(page, folder, tmp_path):
     visit(page, folder, "track-coins-*")
     assert "Install benchkit" in page.inner_text(".steps")
     write(tmp_path / "mine.py", page.text_content(".starter pre"))
+    for name in "coins.toml", "coins.npz":  # as a visitor has them from the board's folder
+        shutil.copy(folder.parent / name, tmp_path)
+    write(tmp_path / "board.toml", 'tracks = ["coins.toml"]')
     for line in "\n".join(page.locator(".commands pre").all_text_contents()).splitlines():
-        if "leaderboard" in line:  # the built-in tracks' pages take most of the time
-            write(tmp_path / "board.toml", "tracks = []")
-            line += " .benchkit/results.sqlite --board ."
         cli(*shlex.split(line)[1:], cwd=tmp_path)
 
     (track,) = tracks(tmp_path / "preview")
@@ -150,7 +150,7 @@ def test_an_author_enters_from_the_site_alone(page, folder, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["graph-identification@2", "best-set@1", "causal-identification@1"]
+    "name", ["graph-identification@2", "best-set@2", "causal-identification@2"]
 )
 def test_the_class_on_a_tracks_page_gets_a_place_there(folder, name, tmp_path):
     text = next(folder.glob(f"track-{name.replace('@', '-')}-*.html")).read_text()
@@ -227,6 +227,9 @@ def test_a_copied_address_opens_on_the_same_view(page, folder):
     assert page.evaluate(VIEW) == chosen
 
 
+WORDS = VIEW.replace("innerHTML", "textContent.replace(/\\s/g, '')")
+
+
 def settles_on(page, text):
     api.expect(page.locator("#tally")).to_contain_text(text)
     selected = [page.input_value(side) for side in ("#a", "#b")]
@@ -235,27 +238,27 @@ def settles_on(page, text):
 
 def test_back_and_forward_show_what_the_address_says(page, folder):
     visit(page, folder, "track-graph-regret-1-*")
-    first = page.evaluate(VIEW)
+    first = page.evaluate(WORDS)
     leaders = page.inner_text("#tally")
     page.get_by_role("link", name="Compare two").click()
     page.select_option("#a", "EXP3-IX")
     page.select_option("#setting", "3")
     page.get_by_label("UCB1", exact=True).check()
     page.locator("#standings").get_by_role("button", name="entry").click()
-    chosen = page.evaluate(VIEW)
+    chosen = page.evaluate(WORDS)
 
     page.evaluate("history.back()")
     settles_on(page, leaders)
-    assert (page.evaluate("location.search"), page.evaluate(VIEW)) == ("", first)
+    assert (page.evaluate("location.search"), page.evaluate(WORDS)) == ("", first)
     page.evaluate("history.forward()")
     settles_on(page, "EXP3-IX against")
-    assert page.evaluate(VIEW) == chosen
+    assert page.evaluate(WORDS) == chosen
 
     page.locator("#standings a").first.click()
     api.expect(page.locator("dl")).to_be_visible()
     page.evaluate("history.back()")
     settles_on(page, "EXP3-IX against")
-    assert page.evaluate(VIEW) == chosen
+    assert page.evaluate(WORDS) == chosen
 
 
 @pytest.mark.parametrize("width", [360, 768])

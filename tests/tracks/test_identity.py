@@ -90,7 +90,7 @@ def test_the_printed_command_ranks_the_same_entry(coins, command):
 
 @pytest.mark.slow
 def test_a_provisional_place_agrees_with_the_paired_comparison(coins):
-    policies = {"id": "ucb", "unplayed": 1e9, "sweep": {"c": [c / 20 for c in range(6, 20)]}}
+    policies = {"id": "ucb", "unplayed": 1e9, "sweep": {"c": [c / 100 for c in range(2, 16)]}}
     table = benchkit.run_track(coins, policies=policies, jobs=1, store=None).standings
     provisional = table.query("status == 'provisional'")
     assert ((provisional["place"] == 1) == (provisional["vs_leader"] >= 1 - 1e-9)).all()

@@ -64,7 +64,7 @@ def test_an_edited_policy_supersedes_itself_and_the_store_keeps_both(coins, comm
 @pytest.mark.slow
 def test_repeating_an_entry_makes_no_twin(coins, command, monkeypatch):
     official = standings(command)
-    for policy in "uniform", "ucb[c=0.5,unplayed=inf]", 'ucb[c=5,unplayed=inf,label="Mine"]':
+    for policy in "uniform", "ucb[unplayed=inf]", 'ucb[c=5,unplayed=inf,label="Mine"]':
         assert enter(command, policy, "s.sqlite", "--full") == official
     assert "as it repeats Tuned UCB" in command("track", coins, "--store", "s.sqlite").stdout
 
@@ -221,6 +221,6 @@ def test_a_late_label_renames_an_entry(coins, command):
 
 @pytest.mark.parametrize(("grid", "at_edge"), [("[1]", False), ("[1,300,3000]", True)])
 def test_tuning_says_when_it_chose_the_edge_of_a_grid(coins, command, grid, at_edge):
-    policy = f"ucb[unplayed=inf,tune={{factor={grid}}}]"
+    policy = f"ucb[unplayed=2,tune={{factor={grid}}}]"
     done = command("track", "coins.toml", "--policy", policy, "--jobs", 1)
     assert ("tuning chose factor=1, at the edge" in done.stdout) == at_edge

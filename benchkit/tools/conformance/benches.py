@@ -17,7 +17,7 @@ from benchkit.loading.component import Code, Component
 from benchkit.loading.notation import write_spec
 from benchkit.loading.resolver import Resolver
 from benchkit.loading.specs import read_spec
-from benchkit.protocols import Feedback, Problem, compiled
+from benchkit.protocols import Feedback, Floats, Problem, compiled
 from benchkit.questions import BEST_ARM, question_of
 
 ROUNDS = 1000
@@ -54,6 +54,7 @@ class AtRandom:
 
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         self.arms = rng.integers(0, problem.n_arms, ROUNDS)
+        self.nodes = vars(problem).get("n", 0) + 1
 
     def select(self, t: int) -> int:
         """The next of the arms that were drawn."""
@@ -61,6 +62,10 @@ class AtRandom:
 
     def update(self, arm: int, feedback: Feedback) -> None:
         """It learns nothing."""
+
+    def causal_graph(self) -> Floats:
+        """One with no edge."""
+        return np.zeros((self.nodes, self.nodes))
 
 
 def _stand_in(kind: str, name: str, cls: type) -> Component:

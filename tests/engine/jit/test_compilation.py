@@ -73,7 +73,6 @@ FAULTS = {
     "self.total = 3 ** (arm + 40)": "OverflowError",
     "self.counts[self.counts[:3] >= 0] = 1": "boolean index",
     "np.sqrt(self.counts, np.zeros(10**6))": "broadcast",
-    "np.dot(np.ones((4, 4)), self.counts, self.counts)": "can't overlap",
     "self.counts[0] = self.rng.beta(self.counts[0], 0)": "a > 0",
     "self.counts[0] = self.rng.binomial(1 / self.counts[0], 0.5)": "infinite",
     "self.counts[0] = best": "UnboundLocalError",

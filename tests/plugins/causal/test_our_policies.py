@@ -50,7 +50,7 @@ def test_the_champion_keeps_its_slot():
 def test_the_fitted_model_gives_every_arms_true_mean(confounding, instance):
     """Even under hidden causes, and with each arm pulled too seldom to say so by itself."""
     world = environment(KNOWN.format(confounding), instance)
-    policy = ModelThompson(world.problem, np.random.default_rng(0))
+    policy = ModelThompson(world.problem, np.random.default_rng(0), rows=10**6).model
     tables = policy.tables
     for arm, _ in itertools.product(range(world.problem.n_arms), range(400)):
         world.step(arm)

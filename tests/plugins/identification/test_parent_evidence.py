@@ -149,7 +149,7 @@ def test_it_keeps_its_promise_on_near_ties_and_tells_policies_its_own_k():
     results = run(world, ["parent-top-two"], rule, ["error[count_capped=false]"], runs=100)
     assert results.runs["capped"].mean() < 0.5
     assert results.runs["value"].mean() <= 0.3
-    assert " told" not in str(results)
+    assert [cell.data.record.told for cell in results.cells] == [[]]
 
 
 def test_a_public_diagram_needs_no_parents():

@@ -53,6 +53,7 @@ class GaLcb:
     on the true parents even then, and crashes on a cyclic estimate. This uses the learnt parents,
     and orders them by their ancestors. Where the noise's mean isn't told, each regression has an
     intercept. With `refresh`, the widths are renewed only when the rounds have grown by that share.
+    If it is told one bound for all the variables, it works out each m_i from the learnt graph.
     """
 
     paper = "Yan and Tajer (2024), Linear Causal Bandits: Unknown Graph and Soft Interventions"
@@ -119,12 +120,23 @@ class GaLcb:
         if search.played == len(search.rounds):
             search.conclude()
             self.model.adopt(search.graph, search.order)
+            if self.bounds[:-1].min() == self.bound:
+                self._bound_by_graph()
             self.alive = self.model.subsets()
             last = len(search.order) - 1
             for index in range(search.played):
                 self.model.add(
                     search.arm(index), search.rounds[index, :last], search.rounds[index, last]
                 )
+
+    def _bound_by_graph(self) -> None:
+        """The paper's m_i = 1 + the sum of its parents' m, on the learnt graph."""
+        model = self.model
+        for node in model.order:
+            own = 1.0
+            for place in range(model.degrees[node]):
+                own += self.bounds[model.parents[node, place]]
+            self.bounds[node] = min(own, self.bound)
 
     def causal_graph(self) -> Ints:
         """The graph that it plays on, which is empty until the search has ended."""
