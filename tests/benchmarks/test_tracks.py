@@ -10,11 +10,12 @@ import pytest
 import benchkit
 from benchkit.loading.registry import Registry
 from benchkit.store.records import Credit
-from benchkit.tracks.board import STAMP_FILE, Board
+from benchkit.tracks.board import Board
 from benchkit.tracks.edition import Edition
 from benchkit.tracks.entry import Verification, entry_bytes
 from benchkit.tracks.scores import Scale
-from benchkit.tracks.submission import ENTRY_FILE
+from benchkit.tracks.stamps import with_stamp
+from benchkit.tracks.submission import ENTRY_FILE, write_folder
 from helpers import write
 from timing import best_of, round_timer, usage, wall
 
@@ -74,8 +75,7 @@ def add_made_up_entry(board, edition, number):
     digest = hashlib.sha256(content).hexdigest()
     stamp = Verification(digest=digest, date="2027-01-01", fresh_score=(1, 1, 1), **counts)
     folder = board.folder_of(edition.terms) / f"entry-{number}"
-    write(folder / STAMP_FILE, stamp.model_dump_json())
-    (folder / ENTRY_FILE).write_bytes(content)
+    write_folder(folder, with_stamp({ENTRY_FILE: content}, stamp))
 
 
 def test_a_board_of_200_entries(benchmark, figure, tmp_path):

@@ -62,10 +62,11 @@ def _records(text: str, separator: str) -> Iterator[tuple[Row, list[str], bool]]
     A comment can start only where a row could, and so never inside a quoted cell.
     """
     lines: list[str] = []  # of the row that is being read
+    has_marks = any(mark in text for mark in ("#", "%", "sep="))  # most large files have none
 
     def feed() -> Iterator[str]:
         for line in io.StringIO(text):
-            is_comment = not lines and _COMMENT.match(line)
+            is_comment = has_marks and not lines and _COMMENT.match(line)
             lines.append(line)
             yield line.replace('"', "") if is_comment else line
 
@@ -73,7 +74,9 @@ def _records(text: str, separator: str) -> Iterator[tuple[Row, list[str], bool]]
     try:
         for cells in reader:
             row = Row(reader.line_num + 1 - len(lines), list(map(str.strip, cells)))
-            if any(row.cells):
+            if any(row.cells) and not has_marks:
+                yield row, lines, False
+            elif any(row.cells):
                 # A spreadsheet quotes a comment that holds its separator.
                 is_quoted_comment = not any(row.cells[1:]) and _COMMENT.match(row.cells[0])
                 yield row, lines, bool(is_quoted_comment or _COMMENT.match(lines[0]))

@@ -66,6 +66,21 @@ def test_it_stops_only_when_brute_force_agrees_and_soon_after(text, k, run):
     assert 0 <= min(minima) - np.log((world.problem.n_arms - 1) / 0.2) < 2
 
 
+def test_the_quick_floor_is_never_above_the_minimum_and_is_often_near_it():
+    evidence = ParentEvidence(environment(SMALL).problem, parents=2, epsilon=0.05).evidence
+    rng = np.random.default_rng(0)
+    x = np.linspace(0, 0.95, 400)
+    shortfalls = []
+    for _ in range(100):
+        own, other = (rng.random(rng.integers(1, 400)) < mean for mean in -np.sort(-rng.random(2)))
+        least = (log_wealth(own, x, 1) + log_wealth(other, x + 0.05, -1)).min()
+        shortfalls.append(
+            least - evidence.quick_floor(len(own), own.sum(), len(other), other.sum())
+        )
+    assert min(shortfalls) >= 0
+    assert np.median(shortfalls) < 8
+
+
 def test_the_wealth_of_an_arm_and_of_the_best_cell_has_the_mean_1():
     """The arms depend on the rewards so far. The mean is over every path of three rounds."""
     theta = {0: 0.3, 1: 0.8}  # by the parent's value, which is 1 in 40% of the rounds of arm 0

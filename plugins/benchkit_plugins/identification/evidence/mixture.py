@@ -21,6 +21,11 @@ def grid() -> tuple[Floats, Floats]:
     return steps, weights / weights.sum()
 
 
+def nearest_step(step: float) -> int:
+    """The position in the grid of the step nearest to this one."""
+    return min(55, max(0, int(math.log(3.0 / max(step, 1e-9)) / math.log(1.3) + 0.5)))
+
+
 @compiled
 class Mixture:
     """The wealth from betting that an arm's mean is above x, if `side` is 1, or below it, if -1.

@@ -8,7 +8,7 @@ import math
 
 from benchkit import compiled
 from benchkit.problems import Estimates, Family, meeting_point, variance
-from benchkit_plugins.identification.evidence.mixture import Mixture
+from benchkit_plugins.identification.evidence.mixture import Mixture, nearest_step
 
 # After evidence falls short, it is next tested when its GLR statistic has made up this share of the
 # shortfall, or when the rounds have grown by this factor. Testing less often only delays the stop.
@@ -102,6 +102,30 @@ class PairEvidence:
             if settled or self.least_found - floor < _TOLERANCE:
                 break
         return floor
+
+    def quick_floor(self, pulls: float, wins: float, count: float, total: float) -> float:
+        """A rough lower bound on the minimum, from one Bernoulli bet on each side.
+
+        The leader has `wins` in its `pulls`, and the other has `total` in its `count`. Each wealth
+        is at least any one of its terms, and the product of two terms has its minimum at a known x.
+        """
+        mean = (wins + 0.5) / (pulls + 1.0)
+        other = (total + 0.5) / (count + 1.0)
+        x = (pulls * mean + count * (other - self.epsilon)) / (pulls + count)
+        if self.family != Family.BERNOULLI or not (0.0 < x < mean and other < x + self.epsilon < 1):
+            return -math.inf
+
+        y = x + self.epsilon
+        i = nearest_step(math.log(mean * (1.0 - x) / (x * (1.0 - mean))) / 2.0)
+        j = nearest_step(math.log(y * (1.0 - other) / (other * (1.0 - y))) / 2.0)
+        up, down = self.up.costs[i], self.down.costs[j]
+        x = -(pulls * up * (1.0 + down * self.epsilon) + count * down) / (
+            up * down * (pulls + count)
+        )
+        x = min(max(x, 0.0), 1.0 - self.epsilon)
+        floor = self.up.log_weights[i] + self.up.bets[i] * wins - pulls * math.log1p(x * up)
+        floor += self.down.log_weights[j] + self.down.bets[j] * total
+        return float(floor - count * math.log1p((x + self.epsilon) * down))
 
     def _crossing(self) -> float:
         falling = self.falling

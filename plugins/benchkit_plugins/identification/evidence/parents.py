@@ -165,15 +165,27 @@ class ParentEvidence:
             self.epsilon,
         )
 
+    def _least_statistic(self, cell: int) -> float:
+        """A bound on `_statistic` from below, by Pinsker's inequality, that needs no logarithm."""
+        pulls, wins = self.cells.of_arm(self.cells.arm)
+        count, total = self.cells.apart(cell)
+        gap = max(0.0, wins / pulls + self.epsilon - total / max(1.0, count))
+        return gap * gap * pulls * count / (2.0 * self.spread**2 * (pulls + count))
+
+    def _quick_floor(self, cell: int) -> float:
+        pulls, wins = self.cells.of_arm(self.cells.arm)
+        count, total = self.cells.apart(cell)
+        return self.evidence.quick_floor(pulls, wins, count, total)
+
     def _statistics_suffice(self, t: int) -> bool:
         """Whether every cell is worth testing. Watches one that isn't, or else the closest."""
         closest = self.watched
         least = math.inf
         for passed in range(len(self.retry_level)):
             cell = self.watched
-            if self.cells.is_rival(cell):
+            level = self.retry_level[cell] if t < self.retry_round[cell] else self.target
+            if self.cells.is_rival(cell) and self._least_statistic(cell) <= level:
                 statistic = self._statistic(cell)
-                level = self.retry_level[cell] if t < self.retry_round[cell] else self.target
                 if statistic < level:
                     self.rest_until = t + 1 + passed // _CELLS_PER_ROUND + t // 1000
                     return False
@@ -187,7 +199,7 @@ class ParentEvidence:
         """Whether every cell's evidence reaches the target. Watches the first that falls short."""
         for _ in range(len(self.retry_level)):
             cell = self.watched
-            if self.cells.is_rival(cell):
+            if self.cells.is_rival(cell) and self._quick_floor(cell) < self.target:
                 statistic = self._statistic(cell)
                 if not self.evidence.minimum(self.pair, 0, 1, self.target) >= self.target:
                     shortfall = max(0.0, self.target - self.evidence.least_found)
