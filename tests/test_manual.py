@@ -103,4 +103,4 @@ def test_every_limit_is_listed():
 
 def test_the_task_pages_are_short():
     pages = TEXT.keys() - {"components", "findings", "performance"}
-    assert sum(len(TEXT[name].split()) for name in pages) < 20_000
+    assert sum(len(TEXT[name].split()) for name in pages) <= 19_000
