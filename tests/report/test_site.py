@@ -236,6 +236,8 @@ def settles_on(page, text):
     assert page.inner_text("#tally").startswith(" against ".join(selected))
 
 
+# In Firefox, Playwright waits for ever for a page that comes back from the history's cache.
+@pytest.mark.parametrize("browsers", ["chromium"], indirect=True)
 def test_back_and_forward_show_what_the_address_says(page, folder):
     visit(page, folder, "track-graph-regret-1-*")
     first = page.evaluate(WORDS)
