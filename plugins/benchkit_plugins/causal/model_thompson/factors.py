@@ -73,7 +73,8 @@ def plain_factors(problem: CausalProblem) -> list[Factor]:
 def _parents_among(problem: CausalProblem, kept: list[int]) -> list[list[int]]:
     parents: list[list[int]] = [[] for _ in range(problem.n)]
     for parent, child in np.argwhere(problem.causal_graph).tolist():
-        parents[child] += [parent] * (parent in kept)
+        if parent in kept:
+            parents[child].append(parent)
     return [*parents, problem.parents.tolist()]
 
 

@@ -18,13 +18,14 @@ _FIRST_ROUNDS = 20
 class ModelTopTwo:
     """Name the best intervention on a budget, from the posterior of `model-thompson`.
 
-    The leader is the best arm of one drawn model. The challenger is the best of the first of four
-    more in which that is another arm, or else the last one's runner-up. It pulls them in turn, and
-    draws again each time the rounds have grown by 2%. It names the best posterior mean.
+    The leader is the best arm of one drawn model. It then draws up to four more models, and stops
+    at one in which another arm beats the leader. The challenger is that last model's best arm,
+    apart from the leader. It pulls the two in turn, and draws again each time the rounds have grown
+    by 2%. It names the arm with the best posterior mean.
 
-    Watching also teaches the tables. So where one arm sets nothing and is cheaper, it plays that
-    in place of an arm whose values would occur by themselves at least `watch` times for the same
-    cost, unless they have a hidden cause.
+    Where setting nothing is cheaper, watching may teach as much. It watches in place of pulling an
+    arm if, for that arm's cost, the arm's values would occur by themselves at least `watch` times.
+    It never does so for a variable that has a hidden cause.
 
     This is benchkit's own policy, and it has no error bound. `scale`, `terms` and `rows` are as for
     `model-thompson`.
@@ -71,7 +72,7 @@ class ModelTopTwo:
 
     def _draw_pair(self, t: int) -> None:
         means = self.model.drawn_means()
-        leader = challenger = random_argmax(means, self.rng)
+        leader = random_argmax(means, self.rng)
         for _ in range(_TRIES):
             means = self.model.drawn_means()
             challenger = random_argmax(means, self.rng)
