@@ -126,24 +126,35 @@ def slip(name, environment=FIVE, stopping="horizon[rounds=300]", metrics=None, *
     return run(environment, [f"{SLIPS}:{name}"], stopping, metrics, **{"runs": 20, **options})
 
 
+def fails_for_its_state(results):
+    causes = ["keeps state between runs" in note and ".sum()" not in note for note in results.notes]
+    return results.summary["mean"].isna().all() and causes and all(causes)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("name", ["FirstCosts", "InADefault"])
+def test_state_from_the_first_run_gives_no_number(name, jobs):
+    assert fails_for_its_state(slip(name, COSTLY, "budget[total=300]", jobs=jobs, runs=40))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "world", "rule"),
-    [
-        ("FirstCosts", COSTLY, "budget[total=300]"),
-        ("InADefault", COSTLY, "budget[total=300]"),
-        ("Memo[sweep={c=[0.05,5]}]", FIVE, "horizon[rounds=300]"),
-        ("Cached[sweep={c=[0.05,5]}]", FIVE, "horizon[rounds=300]"),
-        ("Global[sweep={c=[3,0.01]}]", FIVE, "horizon[rounds=200000]"),
-    ],
+    ("name", "values", "rounds"),
+    [("Memo", [0.05, 5], 300), ("Cached", [0.05, 5], 300), ("Global", [3, 0.01], 200_000)],
 )
-def test_state_that_is_set_once_gives_no_wrong_number(name, world, rule, jobs):
-    results = slip(name, world, rule, jobs=jobs, runs=40)
-    assert results.summary["mean"].isna().all()
-    assert all(
-        "keeps state between runs" in note and ".sum()" not in note for note in results.notes
-    )
+def test_state_from_another_value_of_a_sweep_gives_no_wrong_number(name, values, rounds):
+    def played(policy, jobs):
+        return slip(policy, stopping=f"horizon[rounds={rounds}]", jobs=jobs, runs=40)
+
+    sweep = f"{name}[sweep={{c={values}}}]"
+    assert fails_for_its_state(played(sweep, jobs=1))
+
+    # If no worker happens to play both values, then nothing leaks, and the numbers are right.
+    shared = played(sweep, jobs=2)
+    if not fails_for_its_state(shared):
+        alone = [played(f"{name}[c={c}]", jobs=1).summary["mean"][0] for c in values]
+        assert shared.summary["mean"].tolist() == alone
 
 
 def test_a_class_from_python_is_compared_with_a_fresh_copy_too():

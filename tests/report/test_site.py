@@ -249,16 +249,16 @@ def test_back_and_forward_show_what_the_address_says(page, folder):
     page.locator("#standings").get_by_role("button", name="entry").click()
     chosen = page.evaluate(WORDS)
 
-    page.evaluate("history.back()")
+    page.go_back()
     settles_on(page, leaders)
     assert (page.evaluate("location.search"), page.evaluate(WORDS)) == ("", first)
-    page.evaluate("history.forward()")
+    page.go_forward()
     settles_on(page, "EXP3-IX against")
     assert page.evaluate(WORDS) == chosen
 
     page.locator("#standings a").first.click()
     api.expect(page.locator("dl")).to_be_visible()
-    page.evaluate("history.back()")
+    page.go_back()
     settles_on(page, "EXP3-IX against")
     assert page.evaluate(WORDS) == chosen
 
