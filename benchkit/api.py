@@ -1,7 +1,8 @@
 """What Python users call, and the commands too: running and loading suites and tracks."""
 
+import contextlib
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,10 +15,10 @@ from benchkit.loading.registry import Registry
 from benchkit.loading.specs import as_list, read_spec
 from benchkit.planning.options import Options
 from benchkit.planning.suite import Source, Suite
-from benchkit.planning.work import Plan
 from benchkit.report.results import Results
 from benchkit.running.execution import Executor
-from benchkit.running.session import carry_out, prepare
+from benchkit.running.session import Say, Session
+from benchkit.running.suites import carry_out, prepare
 from benchkit.store.database import Store
 from benchkit.store.records import TRACK_PREFIX
 from benchkit.tracks.track_file import is_track
@@ -31,12 +32,21 @@ if TYPE_CHECKING:
 Place = str | PathLike[str]
 
 
-def installed_registry() -> Registry:
-    """The installed plugins, with a warning to the caller's caller for each that is broken."""
+def installed_registry(stacklevel: int = 3) -> Registry:
+    """The installed plugins, with a warning to the user's line for each that is broken."""
     registry = Registry.installed()
     for trouble in registry.troubles:
-        warnings.warn(trouble, stacklevel=3)
+        warnings.warn(trouble, stacklevel=stacklevel)
     return registry
+
+
+@contextlib.contextmanager
+def open_session(
+    store: Place | None, jobs: int | None, scheduler: Any, timeout: float | None, force: bool
+) -> Iterator[Session]:
+    """For a call from Python, whose global generators are left as they were."""
+    with callers_globals(), Executor(jobs, scheduler, timeout) as executor:
+        yield Session(installed_registry(stacklevel=5), executor, store, force)
 
 
 def run_suite(
@@ -77,10 +87,8 @@ def run_suite(
     result.
     """
     options = Options(policies, only, set or {}, runs, seed, name, interpret)
-    with callers_globals(), Executor(jobs, scheduler, timeout) as executor:
-        registry = installed_registry()
-        planned = prepare(find_suite(suite, registry), registry, options)
-        results = play_suite(planned, Path(store) if store else None, executor, force=force)
+    with open_session(store, jobs, scheduler, timeout, force) as session:
+        results = play_suite(find_suite(suite, session.registry), options, session)
 
     for note in results.notes:
         warnings.warn(note, stacklevel=2)
@@ -99,16 +107,10 @@ def find_suite(source: Source, registry: Registry) -> Suite:
     return Edition.of(Track.load(str(source), registry)).as_suite()
 
 
-def play_suite(
-    planned: Plan, path: Path | None, executor: Executor, *, force: bool = False
-) -> Results:
-    """Plays what the store at `path` lacks."""
-    store = Store(path, create=True)
-    manifest, by_setting, counts = carry_out(planned, store, executor, force=force)
-    results = Results(manifest, by_setting, store.path)
-    results.reused = counts.reused
-    results.computed = counts.computed
-    return results
+def play_suite(suite: Suite, options: Options, session: Session) -> Results:
+    """Plays what the session's store lacks."""
+    planned = prepare(suite, session.registry, options)
+    return Results(*carry_out(planned, session), session.store.path).counted_by(session)
 
 
 def run_track(
@@ -141,17 +143,9 @@ def run_track(
 
     Bad input raises `InputError`. Failed runs and skipped settings give a warning.
     """
-    path = Path(store) if store else None
-    with callers_globals():
-        if not as_list(policies):
-            return show_track(*find_track(track, board, installed_registry()), if_any(path))
-
-        with Executor(jobs, scheduler, timeout) as executor:
-            edition, opened = find_track(track, board, installed_registry())
-            choices = {"full": full, "force": force, "interpret": interpret}
-            results = play_track(
-                edition, opened, as_list(policies), path, executor, None, **choices
-            )
+    jobs = jobs if as_list(policies) else 1  # so that no worker starts in vain
+    with open_session(store, jobs, scheduler, timeout, force) as session:
+        results = play_track(track, board, as_list(policies), session, full, interpret)
 
     for note in results.troubles():
         warnings.warn(note, stacklevel=2)
@@ -217,25 +211,25 @@ def remove_entry(edition: "Edition", store: Store | None, label: str) -> None:
 
 
 def play_track(
-    edition: "Edition",
-    board: "Board | None",
+    source: Place,
+    board: Place | None,
     policies: list[Any],
-    path: Path | None,
-    executor: Executor,
-    say: Callable[[str], None] | None,
-    *,
+    session: Session,
     full: bool,
-    force: bool,
     interpret: bool,
+    say: Say | None = None,
 ) -> "TrackResults":
-    """Enters the policies, with their runs in the store at `path`, and gives the standings."""
+    """Enters any policies, and gives the standings."""
     from benchkit.tracks.entering import enter, plan_entries
+
+    edition, opened = find_track(source, board, session.registry)
+    if not policies:
+        return show_track(edition, opened, if_any(session.path))
 
     specs = [read_spec(entry, "--policy") for entry in policies]
     planned = plan_entries(edition, specs, interpret=interpret)
-    store = Store(path, create=True)
-    entered = enter(edition, planned, store, executor, full=full, force=force, say=say)
-    return show_track(edition, board, store, entered)
+    entered = enter(edition, planned, session, full=full, say=say)
+    return show_track(edition, opened, session.store, entered).counted_by(session)
 
 
 def load(

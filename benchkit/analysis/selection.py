@@ -128,10 +128,10 @@ def narrowed(
             cells = [cell for cell in cells if cell.entry.name in entries]
             cells.sort(key=lambda cell: entries.index(cell.entry.name))
         rows = {"entries": [cell.entry for cell in cells]}
-        kept.append(outline.settings[numbers[name]].model_copy(update=rows))
+        kept.append(outline.settings[numbers[name]].but(**rows))
         by_setting.append(cells)
 
-    outline = outline.model_copy(update={"settings": kept})
+    outline = outline.but(settings=kept)
     return SuiteResults(outline, by_setting, results.path, results.statuses)
 
 

@@ -1,23 +1,15 @@
 """The command line. Commands import what they need when they run, so that it starts quickly."""
 
+import inspect
 import sys
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from importlib import import_module
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from benchkit.cli import (
-    boards,
-    browsing,
-    inspecting,
-    plugins,
-    publishing,
-    reporting,
-    running,
-    searching,
-    tracing,
-    tracks,
-)
 from benchkit.cli.shared import warn
 from benchkit.errors import InputError
 from benchkit.loading.libraries import DISTRIBUTION
@@ -28,20 +20,32 @@ app = typer.Typer(
     rich_markup_mode=None,
     no_args_is_help=True,
 )
-for module in (
-    running,
-    tracks,
-    searching,
-    boards,
-    browsing,
-    inspecting,
-    plugins,
-    reporting,
-    tracing,
-    publishing,
-):
-    for command in module.COMMANDS:
-        app.command(command.__name__.rstrip("_"))(command)
+
+
+def _with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """A parameter that is annotated with a dataclass stands for its fields, each an option."""
+    own = inspect.signature(command).parameters
+    groups = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    parameters = [each for name, each in own.items() if name not in groups]
+    parameters += [e for cls in groups.values() for e in inspect.signature(cls).parameters.values()]
+
+    def call(**given: Any) -> None:
+        for name, cls in groups.items():
+            given[name] = cls(**{field.name: given.pop(field.name) for field in fields(cls)})
+        command(**given)
+
+    call.__doc__ = command.__doc__
+    by_name = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
+    vars(call)["__signature__"] = inspect.Signature(by_name)
+    return call
+
+
+_MODULES = (
+    "running tracks searching boards browsing inspecting plugins reporting tracing publishing"
+)
+for module in _MODULES.split():
+    for command in import_module(f"benchkit.cli.{module}").COMMANDS:
+        app.command(command.__name__.rstrip("_"))(_with_groups(command))
 
 
 def _print_version(asked: bool) -> None:

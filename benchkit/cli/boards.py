@@ -7,75 +7,45 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from benchkit.cli.running import resumable
-from benchkit.cli.shared import (
-    BoardOption,
-    Jobs,
-    NoStore,
-    Scheduler,
-    StoreOption,
-    Timeout,
-    load_registry,
-    quiet_plugins,
-    warn,
-)
+from benchkit.cli.playing import Playing, Workers
+from benchkit.cli.shared import BoardOption, flag, option, warn
 from benchkit.cli.tracks import TrackName
 from benchkit.errors import InputError
-from benchkit.files import DEFAULT_STORE
 from benchkit.report.escaping import one_line
+from benchkit.workers.streams import quiet_plugins
 
 if TYPE_CHECKING:
-    from benchkit.running.execution import Executor
     from benchkit.tracks.accepting import Admission
     from benchkit.tracks.standings import Standing
 
 
 def submit(
     source: TrackName,
-    policy: Annotated[str, typer.Option(metavar="P", help="The policy to enter.")],
-    author: Annotated[str, typer.Option(metavar="TEXT", help="Who made it.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The submission's folder.")],
-    name: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Its name on a board. Default: its label.")
-    ] = None,
-    paper: Annotated[str, typer.Option(metavar="TEXT", help="Default: the class's `paper`.")] = "",
-    url: Annotated[
-        str, typer.Option("--url", "--code-url", metavar="URL", help="Where its code is.")
-    ] = "",
+    policy: Annotated[str, option("P", "The policy to enter.")],
+    author: Annotated[str, option("TEXT", "Who made it.")],
+    out: Annotated[Path, option("DIR", "The submission's folder.")],
+    playing: Playing,
+    name: Annotated[str | None, option("TEXT", "Its name on a board. Default: its label.")] = None,
+    paper: Annotated[str, option("TEXT", "Default: the class's `paper`.")] = "",
+    url: Annotated[str, option("URL", "Where its code is.", "--url", "--code-url")] = "",
     board: BoardOption = None,
-    jobs: Jobs = None,
-    store: StoreOption = DEFAULT_STORE,
-    no_store: NoStore = False,
-    timeout: Timeout = None,
-    scheduler: Scheduler = None,
 ) -> None:
     """Play a policy's missing runs on a track, and write a folder that a board can accept."""
-    from benchkit.running.execution import Executor
-
-    path = None if no_store else store
-    with resumable(path), Executor(jobs, scheduler, timeout) as executor:
+    with playing.session() as session:
         from benchkit.api import find_track, show_track
         from benchkit.loading.specs import read_spec
-        from benchkit.store.database import Store
         from benchkit.store.records import Credit
         from benchkit.tracks import submitting
 
-        registry = load_registry()
         spec = read_spec({"id": policy} | ({"label": name} if name else {}), "--policy")
         credit = Credit(author=author, paper=paper, url=url)
-        with quiet_plugins():
-            edition, aimed_at = find_track(source, board, registry)
-            for line in aimed_at.other_versions() if aimed_at else ():
-                warn(line)
-            opened = Store(path, create=True)
-            entered = submitting.submit(
-                edition, spec, credit, out.expanduser(), opened, executor, warn
-            )
+        edition, aimed_at = find_track(source, board, session.registry)
+        warn(*aimed_at.other_versions() if aimed_at else ())
+        entry = submitting.submit(edition, spec, credit, out.expanduser(), session, warn)
 
-    warn(f"{entered.counts.reused} runs reused, {entered.counts.computed} computed.")
-    key = entered.entries[0].record.key
-    for standing in show_track(edition, None, opened).table.rows:
-        if standing.entry.record.key == key:
+    warn(f"{session.reused} runs reused, {session.computed} computed.")
+    for standing in show_track(edition, None, session.store).table.rows:
+        if standing.entry.record.key == entry.record.key:
             print(_result(standing, edition.terms.label))
     print(
         one_line(f"Wrote {out}. Add it to a board's submissions/, or on a board of your own run:")
@@ -92,37 +62,32 @@ def _result(standing: "Standing", track: str) -> str:
 
 
 def accept(
-    board: Annotated[Path, typer.Option(metavar="DIR", help="The board's folder.")],
+    board: Annotated[Path, option("DIR", "The board's folder.")],
+    workers: Workers,
     submissions: Annotated[
         list[Path] | None,
         typer.Argument(metavar="[SUBMISSION]...", help="Default: all in the board's submissions/."),
     ] = None,
     sample: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, help="Replay N random runs of each setting, and not all."),
+        int | None, option("N", "Replay N random runs of each setting, and not all.", min=1)
     ] = None,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Replace the entry of this name, whoever made it.")
+        bool, flag("--replace", "Replace the entry of this name, whoever made it.")
     ] = False,
     requirements: Annotated[
-        bool, typer.Option("--requirements", help="Only print the packages that it needs.")
+        bool, flag("--requirements", "Only print the packages that it needs.")
     ] = False,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write the entry here, and not to the board.")
+        Path | None, option("DIR", "Write the entry here, and not to the board.")
     ] = None,
     played: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Run no code, and take the entry that --out wrote here."),
+        Path | None, option("DIR", "Run no code, and take the entry that --out wrote here.")
     ] = None,
-    jobs: Jobs = None,
-    timeout: Timeout = None,
-    scheduler: Scheduler = None,
 ) -> None:
     """Run a submission's code, check its numbers, and add it to a board as verified.
 
     Read the code first: it runs with your permissions. Exits with 1 if a claim doesn't hold.
     """
-    from benchkit.running.execution import Executor
     from benchkit.tracks import accepting
     from benchkit.tracks.board import Board
     from benchkit.tracks.submitting import Refused
@@ -138,18 +103,19 @@ def accept(
         warn(f"No submission is waiting on {board}.")
 
     status = 0
-    with resumable(None), Executor(jobs, scheduler, timeout) as executor:
-        registry = load_registry()
+    with workers.open() as session:
         for folder in folders:
             try:
                 with quiet_plugins():
-                    admission = accepting.admit(folder, opened, registry, replacing=replace)
+                    admission = accepting.admit(folder, opened, session.registry, replacing=replace)
+                    if played:
+                        files = accepting.verified_elsewhere(admission, played)
+                    elif not requirements:
+                        files = accepting.verify(admission, session, sample, warn)
                 if requirements:
                     sys.stdout.writelines(f"{line}\n" for line in admission.requirements)
                 else:
                     is_waiting = folder.resolve() in map(Path.resolve, waiting)
-                    with quiet_plugins():
-                        files = _verified(admission, played, executor, sample)
                     _keep(admission, files, out, folder if is_waiting else None)
             except Refused as error:
                 warn(f"refused: {folder}: {error}")
@@ -160,16 +126,6 @@ def accept(
                 )
                 status = 2
     raise typer.Exit(status)
-
-
-def _verified(
-    admission: "Admission", played: Path | None, executor: "Executor", sample: int | None
-) -> dict[str, bytes]:
-    from benchkit.tracks.accepting import verified_elsewhere, verify
-
-    if played:
-        return verified_elsewhere(admission, played)
-    return verify(admission, executor, sample, warn)
 
 
 def _keep(

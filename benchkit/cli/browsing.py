@@ -8,11 +8,12 @@ from typing import Annotated
 
 import typer
 
-from benchkit.cli.shared import StoreOption, load_registry, quiet_plugins
+from benchkit.cli.shared import StoreOption, flag, load_registry
 from benchkit.errors import InputError, choose
 from benchkit.files import DEFAULT_STORE, read_text
 from benchkit.loading.registry import FILE_KINDS, NOUNS, Item, Registry
 from benchkit.report.escaping import one_line, printable
+from benchkit.workers.streams import quiet_plugins
 
 _KIND_OF_HEADING = {
     "environments": "environment",
@@ -78,7 +79,7 @@ def show(
         str | None, typer.Argument(metavar="ID", help="An id, or file.py:Class.")
     ] = None,
     catalogue: Annotated[
-        bool, typer.Option("--all", help="Print every installed component, as Markdown.")
+        bool, flag("--all", "Print every installed component, as Markdown.")
     ] = False,
 ) -> None:
     """Show a component's description and parameters, or a suite's or a track's file."""

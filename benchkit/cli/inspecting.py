@@ -8,9 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from benchkit import limits
-from benchkit.cli.shared import load_registry, quiet_plugins, warn
+from benchkit.cli.shared import flag, load_registry, option, warn
 from benchkit.errors import InputError
 from benchkit.report.escaping import one_line
+from benchkit.workers.streams import quiet_plugins
 
 FactsFormat = StrEnum("FactsFormat", ["table", "csv", "json"])
 
@@ -18,7 +19,7 @@ FactsFormat = StrEnum("FactsFormat", ["table", "csv", "json"])
 def inspect(
     env: Annotated[str, typer.Argument(metavar="E")],
     means: Annotated[
-        bool, typer.Option("--means", help="Print each arm's exact mean, as action,mean rows.")
+        bool, flag("--means", "Print each arm's exact mean, as action,mean rows.")
     ] = False,
     seed: Annotated[
         int, typer.Option(min=0, help="With --run, picks the instance that a suite would meet.")
@@ -28,14 +29,11 @@ def inspect(
         int, typer.Option(min=1, max=limits.ROUNDS, help="For facts that depend on the horizon.")
     ] = 10_000,
     delta: Annotated[float, typer.Option(help="For facts that depend on the error rate.")] = 0.05,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw its graph, as PNG, SVG or PDF.")
-    ] = None,
+    plot: Annotated[Path | None, option("FILE", "Draw its graph, as PNG, SVG or PDF.")] = None,
     sweep: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME=FROM:TO:POINTS",
-            help="With --plot, draw its main facts along a parameter instead.",
+        option(
+            "NAME=FROM:TO:POINTS", "With --plot, draw its main facts along a parameter instead."
         ),
     ] = None,
     form: Annotated[

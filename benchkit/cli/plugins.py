@@ -6,21 +6,18 @@ from typing import Annotated
 
 import typer
 
-from benchkit.cli.shared import load_registry, quiet_plugins, warn
+from benchkit.cli.shared import flag, load_registry, option, warn
 from benchkit.errors import InputError
 from benchkit.report.escaping import printable
+from benchkit.workers.streams import quiet_plugins
 
 
 def check(
     component: Annotated[
         str, typer.Argument(metavar="P", help="A policy, environment, stopping rule or metric.")
     ],
-    env: Annotated[
-        list[str] | None, typer.Option(metavar="E", help="Try it on these only. Repeatable.")
-    ] = None,
-    stop: Annotated[
-        str | None, typer.Option(metavar="S", help="Try it under this stopping rule.")
-    ] = None,
+    env: Annotated[list[str] | None, option("E", "Try it on these only. Repeatable.")] = None,
+    stop: Annotated[str | None, option("S", "Try it under this stopping rule.")] = None,
 ) -> None:
     """Test a component against the contract, and time it."""
     from benchkit.tools.conformance.checking import examine
@@ -40,20 +37,18 @@ def check(
 def new(
     folder: Annotated[Path, typer.Argument(metavar="NAME")],
     board: Annotated[
-        bool, typer.Option("--board", help="Start a board, with a workflow that keeps it.")
+        bool, flag("--board", "Start a board, with a workflow that keeps it.")
     ] = False,
     track: Annotated[
         list[str] | None,
-        typer.Option(
-            "--track", metavar="TRACK", help="For the board. Repeatable. Default: all installed."
-        ),
+        option("TRACK", "For the board. Repeatable. Default: all installed.", "--track"),
     ] = None,
     source: Annotated[
         str | None,
-        typer.Option(
+        option(
+            "REQUIREMENT",
+            "Where the board installs benchkit from. Default: the git URL that it came from.",
             "--benchkit",
-            metavar="REQUIREMENT",
-            help="Where the board installs benchkit from. Default: the git URL that it came from.",
         ),
     ] = None,
 ) -> None:

@@ -5,17 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from benchkit.cli.shared import (
-    Jobs,
-    Scheduler,
-    Timeout,
-    load_registry,
-    quiet_plugins,
-    warn,
-)
+from benchkit.cli.playing import Workers
+from benchkit.cli.shared import DataFiles, Supplied, flag, load_registry, option, warn
 from benchkit.errors import InputError
 from benchkit.files import DEFAULT_STORE
 from benchkit.report.escaping import printable
+from benchkit.workers.streams import quiet_plugins
 
 if TYPE_CHECKING:
     from benchkit.report.track_results import TrackResults
@@ -27,17 +22,13 @@ _SHOWN = 50
 
 
 def leaderboard(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The site's folder.")],
+    out: Annotated[Path, option("DIR", "The site's folder.")],
     stores: Annotated[list[Path] | None, typer.Argument(metavar="[STORE]...")] = None,
     board: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR", help="Show this board's tracks and entries, and no default store."
-        ),
+        Path | None, option("DIR", "Show this board's tracks and entries, and no default store.")
     ] = None,
     track: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="Also show a track that isn't installed. Repeatable."),
+        list[Path] | None, option("FILE", "Also show a track that isn't installed. Repeatable.")
     ] = None,
 ) -> None:
     """Write a static site of every track and stored suite, with leaderboard.md and .json."""
@@ -90,9 +81,7 @@ def _track_results(
 
 def merge(
     stores: Annotated[list[Path], typer.Argument(metavar="STORE...")],
-    store: Annotated[
-        Path, typer.Option(metavar="PATH", help="The store to add them to.")
-    ] = DEFAULT_STORE,
+    store: Annotated[Path, option("PATH", "The store to add them to.")] = DEFAULT_STORE,
 ) -> None:
     """Add stores to one, refusing two different results for a run."""
     from benchkit.store import merge as merging
@@ -103,36 +92,22 @@ def merge(
 
 
 def verify(
+    workers: Workers,
     store: Annotated[Path, typer.Argument(metavar="STORE")] = DEFAULT_STORE,
-    sample: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Random runs to check in each cell.")
-    ] = 3,
-    every: Annotated[bool, typer.Option("--all", help="Check every run.")] = False,
-    supplied: Annotated[
-        list[str] | None,
-        typer.Option("--with", metavar="FILE.py:Class", help="Code that you trust. Repeatable."),
-    ] = None,
-    data: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="A data file that the runs read. Repeatable."),
-    ] = None,
-    jobs: Jobs = None,
-    timeout: Timeout = None,
-    scheduler: Scheduler = None,
+    sample: Annotated[int, option("N", "Random runs to check in each cell.", min=1)] = 3,
+    every: Annotated[bool, flag("--all", "Check every run.")] = False,
+    supplied: Supplied = None,
+    data: DataFiles = None,
 ) -> None:
     """Rerun stored runs and report any mismatch. Exits with 1 unless every cell is verified."""
     from benchkit.running import verification
-    from benchkit.running.execution import Executor
+    from benchkit.running.revival import Reviver
     from benchkit.store.database import Store
 
     opened = Store(store)
-    with Executor(jobs, scheduler, timeout) as executor:
-        registry = load_registry()
-        size = None if every else sample
-        with quiet_plugins():
-            verdict = verification.verify(
-                opened, registry, executor, size, supplied or [], data or []
-            )
+    with workers.open() as session, quiet_plugins():
+        reviver = Reviver(session.registry, supplied or [], data or [])
+        verdict = verification.verify(opened, reviver, session.executor, None if every else sample)
 
     if verdict.passed and not verdict.checked:
         raise InputError(f"store {store} holds no finished runs.")

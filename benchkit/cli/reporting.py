@@ -1,8 +1,9 @@
 """The commands that show stored results."""
 
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,20 +14,18 @@ from benchkit.cli.shared import (
     FormatOption,
     StoreOption,
     finish_report,
+    flag,
+    option,
     print_as,
     print_report,
-    quiet_plugins,
     warn,
 )
 from benchkit.errors import InputError
 from benchkit.files import DEFAULT_STORE
+from benchkit.workers.streams import quiet_plugins
 
 if TYPE_CHECKING:
     from benchkit.report.results import Results
-
-
-def _option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text)
 
 
 SuiteName = Annotated[
@@ -35,13 +34,13 @@ SuiteName = Annotated[
         metavar="[SUITE]", help="A suite as it was last run, or a track. Default: the last run."
     ),
 ]
-Metric = Annotated[str | None, _option("NAME", "Default: the suite's first.")]
+Metric = Annotated[str | None, option("NAME", "Default: the suite's first.")]
 Only = Annotated[
-    list[str] | None, _option("POLICY", "Show only this policy, by label or id. Can be repeated.")
+    list[str] | None, option("POLICY", "Show only this policy, by label or id. Can be repeated.")
 ]
 Settings = Annotated[
     list[str] | None,
-    _option(
+    option(
         "SETTING",
         "Show only these settings: a number from 1, a title, an environment's id or a swept "
         "value such as m=3. Can be repeated.",
@@ -65,16 +64,16 @@ def report(
     form: FormatOption = Format.table,
     compare: Compare = False,
     pivot: Annotated[
-        bool, typer.Option("--pivot", help="One table of policies by settings, for one metric.")
+        bool, flag("--pivot", "One table of policies by settings, for one metric.")
     ] = False,
-    metric: Annotated[str | None, _option("NAME", "For --pivot. Default: the first.")] = None,
+    metric: Annotated[str | None, option("NAME", "For --pivot. Default: the first.")] = None,
     only: Only = None,
     settings: Settings = None,
     values: Annotated[
-        Path | None, _option("FILE", "Export each run's values, as .csv or .parquet.")
+        Path | None, option("FILE", "Export each run's values, as .csv or .parquet.")
     ] = None,
     curves: Annotated[
-        Path | None, _option("FILE", "Export each run's curves, as .csv or .parquet.")
+        Path | None, option("FILE", "Export each run's curves, as .csv or .parquet.")
     ] = None,
 ) -> None:
     """Print stored results again, or export their runs."""
@@ -104,34 +103,39 @@ def report(
     finish_report(shown, form, pivot=pivot, whole=whole)
 
 
+@dataclass
+class PlotFlags:
+    """The keys of a suite's [plot] table, as options."""
+
+    metric: Metric = None
+    kind: Annotated[
+        str | None, option("KIND", "curves, sweep or box. Default: the one that fits.")
+    ] = None
+    size: Annotated[str | None, option("WxH", "In inches, such as 3.25x2 for a column.")] = None
+    only: Only = None
+    settings: Settings = None
+    x: Annotated[
+        str | None, option("NAME", "The swept parameter along the x axis, a policy's too.", "--x")
+    ] = None
+    xscale: Annotated[
+        str | None,
+        option("SCALE", "linear, log, or log-inverse for ln(1/x).", "--xscale", "--x-scale"),
+    ] = None
+    yscale: Annotated[str | None, option("SCALE", "linear or log.", "--yscale", "--y-scale")] = None
+    title: Annotated[str | None, option("TEXT", "Default: the suite's, or none with --size.")] = (
+        None
+    )
+    xlabel: Annotated[str | None, option("TEXT", "The label of the x axis.")] = None
+    ylabel: Annotated[str | None, option("TEXT", "The label of the y axis.")] = None
+    columns: Annotated[int | None, option("N", "Panels in a row.")] = None
+
+
 def plot(
-    out: Annotated[Path, _option("FILE", "A .png, .svg or .pdf file.")],
+    out: Annotated[Path, option("FILE", "A .png, .svg or .pdf file.")],
+    flags: PlotFlags,
     suite: SuiteName = None,
     store: StoreOption = DEFAULT_STORE,
     board: BoardOption = None,
-    metric: Metric = None,
-    kind: Annotated[
-        str | None, _option("KIND", "curves, sweep or box. Default: the one that fits.")
-    ] = None,
-    size: Annotated[str | None, _option("WxH", "In inches, such as 3.25x2 for a column.")] = None,
-    only: Only = None,
-    settings: Settings = None,
-    x: Annotated[
-        str | None, _option("NAME", "The swept parameter along the x axis, a policy's too.", "--x")
-    ] = None,
-    xscale: Annotated[
-        str | None,
-        _option("SCALE", "linear, log, or log-inverse for ln(1/x).", "--xscale", "--x-scale"),
-    ] = None,
-    yscale: Annotated[
-        str | None, _option("SCALE", "linear or log.", "--yscale", "--y-scale")
-    ] = None,
-    title: Annotated[
-        str | None, _option("TEXT", "Default: the suite's, or none with --size.")
-    ] = None,
-    xlabel: Annotated[str | None, _option("TEXT", "The label of the x axis.")] = None,
-    ylabel: Annotated[str | None, _option("TEXT", "The label of the y axis.")] = None,
-    columns: Annotated[int | None, _option("N", "Panels in a row.")] = None,
 ) -> None:
     """Plot stored results. An option replaces the same key of the suite's [plot] table."""
     from benchkit.report import messages
@@ -139,23 +143,9 @@ def plot(
 
     canvas.check_file_name(out)
     whole = _load(suite, store, board)
-    given = {
-        "metric": metric,
-        "kind": kind,
-        "size": size,
-        "only": only or None,
-        "settings": settings or None,
-        "x": x,
-        "xscale": xscale,
-        "yscale": yscale,
-        "title": title,
-        "xlabel": xlabel,
-        "ylabel": ylabel,
-        "columns": columns,
-    }
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        plan = plots.plan_plot(whole, given)
+        plan = plots.plan_plot(whole, vars(flags))
         plots.draw(plan, out)
 
     lines = [f"warning: {warning.message}" for warning in caught]
@@ -163,8 +153,7 @@ def plot(
     lines += messages.tex_lines(plan.results)
     if not plan.has_default_title:
         lines.append(f"For the caption: {plan.what_it_shows}.")
-    for line in dict.fromkeys(lines):
-        warn(line)
+    warn(*dict.fromkeys(lines))
 
 
 def compare(
@@ -194,8 +183,7 @@ def compare(
 
     as_data = form in formats.DATA_FORMATS
     both = narrowed(shown, only=(pair.a, pair.b))
-    for line in messages.stderr_lines(both, tables_shown=not as_data, whole=whole):
-        warn(line)
+    warn(*messages.stderr_lines(both, tables_shown=not as_data, whole=whole))
     if as_data:
         warn(comparison.tally(pair))
 

@@ -1,163 +1,93 @@
 """`benchkit suite` and `benchkit run`."""
 
-import contextlib
-from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from benchkit.cli.shared import (
-    Compare,
-    Force,
-    Format,
-    FormatOption,
-    Interpret,
-    Jobs,
-    NoStore,
-    Scheduler,
-    StoreOption,
-    Timeout,
-    finish_report,
-    load_registry,
-    print_report,
-    quiet_plugins,
-    warn,
-)
+from benchkit.cli import shared
+from benchkit.cli.playing import Playing
+from benchkit.cli.shared import Compare, Format, FormatOption, Interpret, option
 from benchkit.errors import InputError
-from benchkit.files import DEFAULT_STORE
+from benchkit.workers.streams import quiet_plugins
 
 if TYPE_CHECKING:
     from benchkit.planning.options import Options
     from benchkit.planning.suite import Suite
     from benchkit.report.results import Results
 
-Runs = Annotated[int | None, typer.Option(metavar="N", help="Runs of each cell.")]
-Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed that all runs derive from.")]
-Name = Annotated[
-    str | None, typer.Option(help="The name to store it under, for report, plot and compare.")
-]
+
+@dataclass
+class Variation:
+    """The options that `suite` and `run` share."""
+
+    runs: Annotated[int | None, option("N", "Runs of each cell.")] = None
+    seed: Annotated[int | None, option("N", "The seed that all runs derive from.")] = None
+    name: Annotated[str | None, option("TEXT", "The name to store the results under.")] = None
+    interpret: Interpret = False
+    form: FormatOption = Format.table
+    compare: Compare = False
+
+    def options(self, **others: Any) -> "Options":
+        """What they change in a suite."""
+        from benchkit.planning.options import Options
+
+        own = Options(runs=self.runs, seed=self.seed, name=self.name, interpret=self.interpret)
+        return replace(own, **others)
+
+    def show(self, results: "Results") -> None:
+        """Prints the counts, the tables and the notes."""
+        shared.report_counts(results)
+        shared.print_report(results, self.form, compare=self.compare)
+        shared.finish_report(results, self.form)
 
 
 def suite(
     source: Annotated[str, typer.Argument(metavar="NAME-OR-FILE")],
-    policy: Annotated[
-        list[str] | None, typer.Option(metavar="P", help="Add a policy. Repeatable.")
-    ] = None,
+    variation: Variation,
+    playing: Playing,
+    policy: Annotated[list[str] | None, option("P", "Add a policy. Repeatable.")] = None,
     only: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ID", help="Keep only these of its policies. Repeatable."),
+        list[str] | None, option("ID", "Keep only these of its policies. Repeatable.")
     ] = None,
     changes: Annotated[
         list[str] | None,
-        typer.Option(
-            "--set",
-            metavar="NAME=VALUE",
-            help="Replace a parameter of the environments or stopping rules.",
-        ),
+        option("NAME=VALUE", "Replace a parameter of the environments or stopping rules.", "--set"),
     ] = None,
-    runs: Runs = None,
-    seed: Seed = None,
-    name: Name = None,
-    jobs: Jobs = None,
-    store: StoreOption = DEFAULT_STORE,
-    no_store: NoStore = False,
-    force: Force = False,
-    timeout: Timeout = None,
-    scheduler: Scheduler = None,
-    interpret: Interpret = False,
-    form: FormatOption = Format.table,
-    compare: Compare = False,
 ) -> None:
     """Run a suite, or a track as a suite, and print its tables."""
-    from benchkit.running.execution import Executor
-
-    path = None if no_store else store
-    with resumable(path), Executor(jobs, scheduler, timeout) as executor:
-        # Imported only now, so that the workers start meanwhile.
+    with playing.session() as session:
         from benchkit.api import find_suite, play_suite
-        from benchkit.planning.options import Options
-        from benchkit.running.session import prepare
 
-        options = Options(policy, only, _changes(changes or []), runs, seed, name, interpret)
-        registry = load_registry()
-        with quiet_plugins():
-            planned = prepare(find_suite(source, registry), registry, options)
-            results = play_suite(planned, path, executor, force=force)
-
-    report_counts(results)
-    print_report(results, form, compare=compare)
-    finish_report(results, form)
+        options = variation.options(policies=policy, only=only, changes=_changes(changes or []))
+        results = play_suite(find_suite(source, session.registry), options, session)
+    variation.show(results)
 
 
 def run(
-    env: Annotated[list[str], typer.Option(metavar="E", help="An environment. Repeatable.")],
-    policy: Annotated[list[str], typer.Option(metavar="P", help="A policy. Repeatable.")],
-    stop: Annotated[
-        list[str] | None, typer.Option(metavar="S", help="A stopping rule. Default: horizon.")
-    ] = None,
-    metric: Annotated[
-        list[str] | None, typer.Option(metavar="M", help="A metric. Default: the stopping rule's.")
-    ] = None,
-    runs: Runs = None,
-    seed: Seed = None,
-    name: Name = None,
-    jobs: Jobs = None,
-    store: StoreOption = DEFAULT_STORE,
-    no_store: NoStore = False,
-    force: Force = False,
-    timeout: Timeout = None,
-    scheduler: Scheduler = None,
-    interpret: Interpret = False,
-    form: FormatOption = Format.table,
-    compare: Compare = False,
+    env: Annotated[list[str], option("E", "An environment. Repeatable.")],
+    policy: Annotated[list[str], option("P", "A policy. Repeatable.")],
+    variation: Variation,
+    playing: Playing,
+    stop: Annotated[list[str] | None, option("S", "A stopping rule. Default: horizon.")] = None,
+    metric: Annotated[list[str] | None, option("M", "A metric. Default: the rule's.")] = None,
     debug_run: Annotated[
         int | None,
-        typer.Option(
-            metavar="R",
-            min=0,
-            help="Play only run R, in this process, and let its exception through.",
-        ),
+        option("R", "Play only run R, in this process, and let its exception through.", min=0),
     ] = None,
 ) -> None:
     """Run policies on environments, without a suite file."""
     from benchkit.api import play_suite
-    from benchkit.planning.options import Options
-    from benchkit.running.execution import Executor
-    from benchkit.running.session import prepare
+    from benchkit.planning.suite import Suite
 
-    made_up = _suite_from_flags(env, policy, stop or ["horizon"], metric or [])
-    options = Options(runs=runs, seed=seed, name=name, interpret=interpret)
+    made_up = Suite.of_flags(env, stop or ["horizon"], policy, metric or [])
     if debug_run is not None:
-        _debug(made_up, options, debug_run)
+        _debug(made_up, variation.options(), debug_run)
         return
 
-    path = None if no_store else store
-    with resumable(path), Executor(jobs, scheduler, timeout) as executor:
-        registry = load_registry()
-        with quiet_plugins():
-            results = play_suite(prepare(made_up, registry, options), path, executor, force=force)
-
-    report_counts(results)
-    print_report(results, form, compare=compare)
-    finish_report(results, form)
-
-
-@contextlib.contextmanager
-def resumable(store: Path | None) -> Iterator[None]:
-    """Turns Ctrl-C into a line on how to go on, and status 130."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        advice = " Finished runs are stored: run the same command to resume." if store else ""
-        warn(f"Interrupted.{advice}")
-        raise typer.Exit(130) from None
-
-
-def report_counts(results: "Results") -> None:
-    """Says on standard error how many runs were reused, computed and failed."""
-    failed = f", {results.failed} failed" if results.failed else ""
-    warn(f"{results.reused} runs reused, {results.computed} computed{failed}.")
+    with playing.session() as session:
+        results = play_suite(made_up, variation.options(), session)
+    variation.show(results)
 
 
 def _changes(texts: list[str]) -> dict[str, Any]:
@@ -180,24 +110,10 @@ def _changes(texts: list[str]) -> dict[str, Any]:
     return changes
 
 
-def _suite_from_flags(
-    environments: list[str], policies: list[str], rules: list[str], metrics: list[str]
-) -> "Suite":
-    from benchkit.loading.specs import Spec, read_spec
-    from benchkit.planning.suite import Crossing, Suite
-    from benchkit.store.records import UNNAMED
-
-    def specs(texts: list[str], flag: str) -> tuple[Spec, ...]:
-        return tuple(read_spec(text, flag) for text in texts)
-
-    crossing = Crossing(specs(environments, "--env"), specs(rules, "--stop"))
-    return Suite(UNNAMED, (crossing,), specs(policies, "--policy"), specs(metrics, "--metric"))
-
-
 def _debug(made_up: "Suite", options: "Options", run: int) -> None:
-    from benchkit.running.session import debug, prepare
+    from benchkit.running.suites import debug, prepare
 
-    registry = load_registry()
+    registry = shared.load_registry()
     with quiet_plugins():
         planned = prepare(made_up, registry, options)
     try:

@@ -1,6 +1,5 @@
 """Options and output that several commands share."""
 
-import contextlib
 import sys
 from collections.abc import Callable
 from enum import StrEnum
@@ -11,50 +10,49 @@ import typer
 
 from benchkit.loading.registry import Registry
 from benchkit.report.escaping import printable
-from benchkit.workers.streams import stdout_to_stderr
+from benchkit.workers.streams import quiet_plugins
 
 if TYPE_CHECKING:
     from benchkit.analysis.suite_results import SuiteResults
+    from benchkit.report.results import Results
     from benchkit.report.tables.documents import Document
 
 Format = StrEnum("Format", ["table", "csv", "json", "markdown", "latex"])
 
+
+def option(metavar: str, text: str, *names: str, **checks: Any) -> Any:
+    """One that takes a value, which --help calls `metavar`."""
+    return typer.Option(*names, metavar=metavar, help=text, **checks)
+
+
+def flag(name: str, text: str) -> Any:
+    """An option that takes no value."""
+    return typer.Option(name, help=text)
+
+
 FormatOption = Annotated[
     Format, typer.Option("--format", case_sensitive=False, help="How to print the results.")
 ]
-StoreOption = Annotated[Path, typer.Option(metavar="PATH", help="The result store.")]
-BoardOption = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A board, whose entries are shown too.")
-]
-NoStore = Annotated[bool, typer.Option("--no-store", help="Neither reuse nor keep results.")]
-Force = Annotated[bool, typer.Option("--force", help="Compute stored runs again.")]
+StoreOption = Annotated[Path, option("PATH", "The result store.")]
+BoardOption = Annotated[Path | None, option("DIR", "A board, whose entries are shown too.")]
 Interpret = Annotated[
-    bool, typer.Option("--interpret", help="Compile nothing: run every class as plain Python.")
+    bool, flag("--interpret", "Compile nothing: run every class as plain Python.")
 ]
 Compare = Annotated[
-    bool,
-    typer.Option("--compare", help="In CSV and JSON, add the paired differences from the best."),
+    bool, flag("--compare", "In CSV and JSON, add the paired differences from the best.")
 ]
-Jobs = Annotated[
-    int | None,
-    typer.Option(metavar="N", help="Worker processes; 1 runs in this process. Default: all cores."),
+Supplied = Annotated[
+    list[str] | None, option("FILE.py:Class", "Code that you trust. Repeatable.", "--with")
 ]
-Timeout = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="Fail any run that takes longer.")
-]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+DataFiles = Annotated[
+    list[Path] | None, option("FILE", "A data file that the runs read. Repeatable.")
 ]
 
 
-def warn(text: str) -> None:
+def warn(*lines: str) -> None:
     """Prints to standard error, with any control characters made harmless."""
-    print(printable(text), file=sys.stderr)
-
-
-def quiet_plugins() -> contextlib.AbstractContextManager[object]:
-    """Standard output is for data, so whatever plugins print goes to standard error."""
-    return stdout_to_stderr()
+    for line in lines:
+        print(printable(line), file=sys.stderr)
 
 
 def load_registry() -> Registry:
@@ -64,6 +62,12 @@ def load_registry() -> Registry:
     for trouble in registry.troubles:
         warn(f"warning: {trouble}")
     return registry
+
+
+def report_counts(results: "Results") -> None:
+    """Says on standard error how many runs were reused, computed and failed."""
+    failed = f", {results.failed} failed" if results.failed else ""
+    warn(f"{results.reused} runs reused, {results.computed} computed{failed}.")
 
 
 def print_as(
@@ -104,7 +108,6 @@ def finish_report(
     lines = messages.stderr_lines(results, tables_shown=tables_shown, whole=whole)
     if form is Format.latex:
         lines += messages.tex_lines(results)
-    for line in lines:
-        warn(line)
+    warn(*lines)
     if results.failed:
         raise typer.Exit(1)

@@ -8,48 +8,34 @@ from typing import IO, Annotated
 
 import typer
 
-from benchkit.cli.shared import StoreOption, load_registry, quiet_plugins, warn
+from benchkit.cli.shared import DataFiles, StoreOption, Supplied, load_registry, option, warn
 from benchkit.errors import InputError
 from benchkit.files import DEFAULT_STORE, writing
+from benchkit.workers.streams import quiet_plugins
 
 
 def trace(
-    policy: Annotated[str, typer.Option(metavar="P", help="The entry's label or id.")],
+    policy: Annotated[str, option("P", "The entry's label or id.")],
     suite: Annotated[
         str | None,
         typer.Argument(metavar="[SUITE]", help="A stored suite, or a track. Default: the last."),
     ] = None,
-    run: Annotated[
-        str, typer.Option(metavar="R", help="A number from 0, worst or median.")
-    ] = "worst",
+    run: Annotated[str, option("R", "A number from 0, worst or median.")] = "worst",
     setting: Annotated[
         str | None,
-        typer.Option(
-            metavar="S",
-            help="Its number from 1, its title, or a swept value such as m=3. Default: the first.",
+        option(
+            "S", "Its number from 1, its title, or a swept value such as m=3. Default: the first."
         ),
     ] = None,
-    metric: Annotated[
-        str | None, typer.Option(metavar="NAME", help="What worst goes by. Default: the first.")
-    ] = None,
+    metric: Annotated[str | None, option("NAME", "What worst goes by. Default: the first.")] = None,
     watch: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Add an attribute of the policy. Repeatable."),
+        list[str] | None, option("NAME", "Add an attribute of the policy. Repeatable.")
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A .csv file. Default: standard output.")
-    ] = None,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw which arms were pulled when.")
-    ] = None,
+    out: Annotated[Path | None, option("FILE", "A .csv file. Default: standard output.")] = None,
+    plot: Annotated[Path | None, option("FILE", "Draw which arms were pulled when.")] = None,
     store: StoreOption = DEFAULT_STORE,
-    supplied: Annotated[
-        list[str] | None,
-        typer.Option("--with", metavar="FILE.py:Class", help="Code that you trust. Repeatable."),
-    ] = None,
-    data: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="A data file that the run reads.")
-    ] = None,
+    supplied: Supplied = None,
+    data: DataFiles = None,
 ) -> None:
     """Play one stored run again, with a row for each round."""
     from benchkit.api import load

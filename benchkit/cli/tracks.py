@@ -1,32 +1,19 @@
 """`benchkit track` and `benchkit official`."""
 
+import contextlib
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from benchkit.cli import shared
+from benchkit.cli.playing import Playing, Workers
 from benchkit.cli.publishing import print_verdict
-from benchkit.cli.running import report_counts, resumable
-from benchkit.cli.shared import (
-    BoardOption,
-    Force,
-    Format,
-    FormatOption,
-    Interpret,
-    Jobs,
-    NoStore,
-    Scheduler,
-    StoreOption,
-    Timeout,
-    load_registry,
-    print_as,
-    quiet_plugins,
-    warn,
-)
+from benchkit.cli.shared import BoardOption, Format, FormatOption, Interpret, flag, option, warn
 from benchkit.collecting import collecting_seldom
 from benchkit.errors import InputError
-from benchkit.files import DEFAULT_STORE
+from benchkit.workers.streams import quiet_plugins
 
 if TYPE_CHECKING:
     from benchkit.report.track_results import TrackResults
@@ -36,117 +23,84 @@ TrackName = Annotated[str, typer.Argument(metavar="TRACK", help="NAME, NAME@EDIT
 
 def track(
     source: TrackName,
+    playing: Playing,
     policy: Annotated[
-        list[str] | None,
-        typer.Option(metavar="P", help="Enter a policy, for a provisional place. Repeatable."),
+        list[str] | None, option("P", "Enter a policy, for a provisional place. Repeatable.")
     ] = None,
     full: Annotated[
-        bool, typer.Option("--full", help="Play all of its runs, and not a tenth, for a rank.")
+        bool, flag("--full", "Play all of its runs, and not a tenth, for a rank.")
     ] = False,
     settings: Annotated[
-        bool, typer.Option("--settings", help="Show each entry's mean in each setting.")
+        bool, flag("--settings", "Show each entry's mean in each setting.")
     ] = False,
     remove: Annotated[
-        list[str] | None,
-        typer.Option(metavar="LABEL", help="Take one of your own entries out. Repeatable."),
+        list[str] | None, option("LABEL", "Take one of your own entries out. Repeatable.")
     ] = None,
     board: BoardOption = None,
-    jobs: Jobs = None,
-    store: StoreOption = DEFAULT_STORE,
-    no_store: NoStore = False,
-    force: Force = False,
-    timeout: Timeout = None,
-    scheduler: Scheduler = None,
     interpret: Interpret = False,
     form: FormatOption = Format.table,
 ) -> None:
     """Show a track's standings, and enter policies in it."""
-    path = None if no_store else store
-    for label in remove or ():
-        from benchkit.api import find_track, if_any, remove_entry
-
-        with quiet_plugins():
-            remove_entry(find_track(source, board, load_registry())[0], if_any(path), label)
-        warn(f"Removed {label}. Its runs stay in the store.")
-
+    if not policy and (full or playing.force):
+        raise InputError("--full and --force are for the policies that --policy enters.")
     if not policy:
-        from benchkit.api import find_track, if_any, show_track
+        playing.jobs = 1  # so that no worker starts in vain
 
-        if full or force:
-            raise InputError("--full and --force are for the policies that --policy enters.")
-        with collecting_seldom():
-            registry = load_registry()
-            with quiet_plugins():
-                results = show_track(*find_track(source, board, registry), if_any(path))
-            _show(results, form, by_setting=settings)
-        return
+    with playing.session() as session, contextlib.nullcontext() if policy else collecting_seldom():
+        from benchkit.api import find_track, if_any, play_track, remove_entry
 
-    from benchkit.running.execution import Executor
+        for label in remove or ():
+            remove_entry(
+                find_track(source, board, session.registry)[0], if_any(session.path), label
+            )
+            warn(f"Removed {label}. Its runs stay in the store.")
+        results = play_track(source, board, policy or [], session, full, interpret, warn)
 
-    with resumable(path), Executor(jobs, scheduler, timeout) as executor:
-        # Imported only now, so that the workers start meanwhile.
-        from benchkit.api import find_track, play_track
-
-        registry = load_registry()
-        with quiet_plugins():
-            edition, opened = find_track(source, board, registry)
-            choices = {"full": full, "force": force, "interpret": interpret}
-            results = play_track(edition, opened, policy, path, executor, warn, **choices)
-
-    report_counts(results)
+    if policy:
+        shared.report_counts(results)
     _show(results, form, by_setting=settings)
     if results.failed:
         raise typer.Exit(1)
 
 
 def _show(results: "TrackResults", form: Format, *, by_setting: bool) -> None:
-    print_as(
+    shared.print_as(
         form,
         lambda: results.track_rows(by_setting=by_setting),
         lambda: results.document(by_setting=by_setting),
     )
 
     if form is not Format.table:
-        for line in results.remarks():
-            warn(line)
+        warn(*results.remarks())
     elif not sys.stdout.isatty():
-        for line in results.troubles():
-            warn(line)
+        warn(*results.troubles())
 
 
 def official(
     source: TrackName,
+    workers: Workers,
     write: Annotated[
-        bool, typer.Option("--write", help="Play the entries that are missing or out of date.")
+        bool, flag("--write", "Play the entries that are missing or out of date.")
     ] = False,
-    sample: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Random runs to check in each cell.")
-    ] = 3,
+    sample: Annotated[int, option("N", "Random runs to check in each cell.", min=1)] = 3,
     store: Annotated[
-        Path | None,
-        typer.Option(metavar="PATH", help="With --write, keep the runs here, so it can resume."),
+        Path | None, option("PATH", "With --write, keep the runs here, so it can resume.")
     ] = None,
-    jobs: Jobs = None,
-    timeout: Timeout = None,
-    scheduler: Scheduler = None,
 ) -> None:
     """Check a track's official results against today's code, or regenerate them."""
-    from benchkit.running.execution import Executor
-    from benchkit.store.database import Store
     from benchkit.tracks.edition import Edition
     from benchkit.tracks.official import check_official, random_runs, write_official
     from benchkit.tracks.track_file import Track
 
-    with resumable(store), Executor(jobs, scheduler, timeout) as executor:
-        registry = load_registry()
-        with quiet_plugins():
-            if write:
-                loaded = Track.load(source, registry)
-                played = write_official(loaded, executor, Store(store, create=True))
-                where = loaded.path.parent if loaded.has_folder else loaded.results_files[0]
-                warn(f"Played {', '.join(played) or 'nothing'}. Wrote {where}.")
-                return
-            verdict = check_official(Edition.load(source, registry), executor, random_runs(sample))
+    with workers.open(store) as session, quiet_plugins():
+        if write:
+            loaded = Track.load(source, session.registry)
+            played = write_official(loaded, session)
+            where = loaded.path.parent if loaded.has_folder else loaded.results_files[0]
+            warn(f"Played {', '.join(played) or 'nothing'}. Wrote {where}.")
+            return
+        edition = Edition.load(source, session.registry)
+        verdict = check_official(edition, session.executor, random_runs(sample))
 
     print_verdict(verdict)
     if verdict.mismatches:

@@ -282,7 +282,7 @@ def _own_cautions(policy: type, scene: Scene, briefing: Briefing) -> list[str]:
 
 
 def _with(entry: Entry, **changes: Any) -> Entry:
-    return entry.model_copy(update=changes)
+    return entry.but(**changes)
 
 
 def _place(variant: Variant) -> str:

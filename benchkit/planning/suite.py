@@ -76,6 +76,16 @@ class Suite:
         return cls.from_table(read_toml(path), name, path.parent, path.name)
 
     @classmethod
+    def of_flags(cls, env: Any, stop: Any, policy: Any = None, metric: Any = None) -> Self:
+        """From the options of these names, each of which has one entry or several."""
+
+        def specs(entries: Any, flag: str) -> tuple[Spec, ...]:
+            return tuple(read_spec(entry, flag) for entry in as_list(entries))
+
+        crossing = Crossing(specs(env, "--env"), specs(stop, "--stop"))
+        return cls(UNNAMED, (crossing,), specs(policy, "--policy"), specs(metric, "--metric"))
+
+    @classmethod
     def from_table(cls, table: Mapping[str, Any], name: str, folder: Path, file: str) -> Self:
         """From a file's contents. Paths in it start at `folder`, and errors name `file`."""
         with located(file or "suite"):

@@ -27,6 +27,7 @@ class Choice:
     text: str
     tuned: dict[str, Any]
     address: str  # the text without the parameters
+    is_default: bool  # whether the tuned parameters have their defaults
 
 
 @dataclass(frozen=True)
@@ -103,11 +104,15 @@ def expand(kind: str, spec: Spec, resolver: Resolver) -> list[Variant]:
         tune = parameters.canonical(cls, spec.tune)
         _refuse_doubles(cls, spec.given, sweep, tune)
 
+    defaults = {name: parameters.parameters_of(cls)[name].default for name in tune}
+    is_required = any(default is parameters.REQUIRED for default in defaults.values())
+    tries_default = spec.tries_default and not is_required
+
     variants = []
     for point in _points(sweep):
         choices = tuple(_choice(found, spec, point, trial, resolver) for trial in _points(tune))
-        if spec.tries_default and tune:
-            choices += _default_choice(found, spec, choices, list(tune), resolver)
+        if tries_default and not any(each.is_default for each in choices):
+            choices += (_choice(found, spec, point, defaults, resolver),)
         values = choices[0].component.parameters
 
         # An environment's or a rule's swept values go in the setting's name instead.
@@ -152,24 +157,12 @@ def _points(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 
 
-def _default_choice(
-    found: Found, spec: Spec, choices: Sequence[Choice], names: list[str], resolver: Resolver
-) -> tuple[Choice, ...]:
-    """The one that leaves the tuned parameters out, unless they are required or the grid has it."""
-    declared = parameters.parameters_of(found.code.cls)
-    if any(declared[name].default is parameters.REQUIRED for name in names):
-        return ()
-    component, text = resolver.component(found, spec, spec.given)
-    values = {name: component.parameters[name] for name in names}
-    tuned = {name: "default" if own is None else shown(own) for name, own in values.items()}
-    if any(each.tuned == tuned for each in choices):
-        return ()
-    return (Choice(component, text, tuned, found.address),)
-
-
 def _choice(
     found: Found, spec: Spec, point: dict[str, Any], trial: dict[str, Any], resolver: Resolver
 ) -> Choice:
     component, text = resolver.component(found, spec, {**spec.given, **point, **trial})
-    tuned = {name: shown(component.parameters[name]) for name in trial}
-    return Choice(component, text, tuned, found.address)
+    values = {name: shown(component.parameters[name]) for name in trial}
+    declared = parameters.parameters_of(component.cls)
+    is_default = all(value == shown(declared[name].default) for name, value in values.items())
+    tuned = {name: "default" if value is None else value for name, value in values.items()}
+    return Choice(component, text, tuned, found.address, is_default)

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from benchkit.analysis.cell_results import CellResult, read_cell
 from benchkit.engine.cell import Cell
 from benchkit.planning.variants import Variant
+from benchkit.store.database import CellData, Store
 from benchkit.store.records import CellRecord, ComponentRecord, Entry, Manifest
 
 
@@ -27,13 +29,26 @@ class Candidate:
 
     def reseeded(self, seed: int, *, tuning: bool = False) -> "Candidate":
         """The same on other seeds. Tuning has its own for each seed."""
-        record = self.record.model_copy(update={"seed": seed, "tuning": tuning})
+        record = self.record.but(seed=seed, tuning=tuning)
         return replace(self, cell=replace(self.cell, seed=seed, tuning=tuning), record=record)
 
     @property
     def metric_keys(self) -> list[str]:
         """The keys under which the store holds its values."""
         return [metric.key for metric in self.metrics]
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """Its cell's and its metrics'. Two candidates with the same share their runs."""
+        return self.record.key, *self.metric_keys
+
+    def row(self, entry: Entry) -> Entry:
+        """The entry with this as its cell."""
+        return entry.but(cell=self.record.key, tuned=self.tuned, run_command=self.command)
+
+    def runs_in(self, store: Store, runs: int) -> CellData:
+        """Its first runs, as the store has them."""
+        return store.load(self.record.key, self.metric_keys, runs)
 
 
 class Position(NamedTuple):
@@ -71,6 +86,11 @@ class Plan:
         """The runs of the work's setting."""
         return self.manifest.runs_of(self.manifest.settings[work.position.setting])
 
+    def read(self, work: Work, candidate: Candidate, store: Store, runs: int) -> CellResult:
+        """The first runs of one of the work's candidates, on whichever seeds."""
+        setting = self.manifest.settings[work.position.setting]
+        return read_cell(store, setting, candidate.row(work.entry), runs)
+
     def with_work(self, work: Iterable[Work]) -> "Plan":
         """The plan with this work in place of its own, and the work's entries in its manifest."""
         work = list(work)
@@ -79,7 +99,7 @@ class Plan:
             entries[each.position.setting][each.position.entry] = each.entry
 
         settings = [
-            setting.model_copy(update={"entries": own})
+            setting.but(entries=own)
             for setting, own in zip(self.manifest.settings, entries, strict=True)
         ]
-        return Plan(self.manifest.model_copy(update={"settings": settings}), work, self.variants)
+        return Plan(self.manifest.but(settings=settings), work, self.variants)

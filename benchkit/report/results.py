@@ -3,7 +3,7 @@
 import functools
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from benchkit.analysis.suite_results import SuiteResults
 from benchkit.report.tables import formats, frames, layouts
@@ -13,6 +13,8 @@ from benchkit.report.tables.full_report import report_document, slope_rows
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
+
+    from benchkit.running.session import Session
 
 
 class Results(SuiteResults):
@@ -25,6 +27,12 @@ class Results(SuiteResults):
 
     reused = 0
     computed = 0
+
+    def counted_by(self, session: "Session") -> Self:
+        """These results, with the counts of the session that played them."""
+        self.reused = session.reused
+        self.computed = session.computed
+        return self
 
     def rows(self, *, compare: bool = False) -> list[dict[str, Any]]:
         """The rows of `summary`, or with `compare` of `comparisons`, as dicts."""

@@ -71,7 +71,7 @@ def panel_titles(panels: Sequence[Sequence[Setting]]) -> list[str]:
             for column, value in first.swept.items()
             if all(setting.swept.get(column) == value for setting in settings)
         }
-        stand_ins.append(first.model_copy(update={"title": shared_title(settings), "swept": swept}))
+        stand_ins.append(first.but(title=shared_title(settings), swept=swept))
     return setting_titles(stand_ins)
 
 

@@ -52,9 +52,6 @@ class TrackResults(Results):
         self._entered = [each for each in rows if keys and each.entry.record.key in keys]
         self._refusals = entered.refusals if entered else []
         self.failed = sum(cell.failed for each in self._entered for cell in each.cells)
-        if entered:
-            self.reused = entered.counts.reused
-            self.computed = entered.counts.computed
 
     @functools.cached_property
     def standings(self) -> "DataFrame":
@@ -106,7 +103,7 @@ def _outline(terms: Terms, by_setting: Sequence[Sequence[CellResult]]) -> Outlin
     settings = []
     for own, cells in zip(terms.settings, by_setting, strict=True):
         changes = {"entries": [cell.entry for cell in cells], "runs": own.runs}
-        settings.append(cells[0].setting.model_copy(update=changes))
+        settings.append(cells[0].setting.but(**changes))
 
     return Outline(
         name=TRACK_PREFIX + terms.label,

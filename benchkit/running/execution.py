@@ -34,7 +34,6 @@ class Executor:
 
         self._workers: pool.Here | pool.Pool | Cluster | None = None
         self._depth = 0
-        self.checked: set[str] = set()  # the stored cells that were seen not to be stale
 
     @property
     def plays_here(self) -> bool:

@@ -1,48 +1,28 @@
 """Saying beforehand that some runs will take long."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
 from benchkit.planning.work import Candidate
 from benchkit.protocols import is_compiled
-from benchkit.running.evaluation import evaluate
-from benchkit.running.execution import Executor
-from benchkit.store.database import Store
+from benchkit.running.session import Session
 
 LONG_SECONDS = 60
 
 
-def forecast(
-    wanted: Sequence[tuple[Candidate, int]],
-    store: Store,
-    executor: Executor,
-    say: Callable[[str], None],
-    *,
-    force: bool = False,
-) -> int:
-    """Times one run of each policy in each setting, and tells `say` if the rest will be long.
+def forecast(wanted: Sequence[tuple[Candidate, int]], session: Session) -> Iterator[str]:
+    """Times one run of each policy in each setting, and gives a line if the rest will be long."""
+    firsts = {_kind(candidate): candidate for candidate, _ in reversed(wanted)}
+    session.evaluate([(each, 1) for each in firsts.values()], "timing")
 
-    Returns how many runs that added to the store.
-    """
-    firsts: dict[tuple[str, ...], Candidate] = {}
-    for candidate, _ in wanted:
-        firsts.setdefault(_kind(candidate), candidate)
-    played = evaluate([(each, 1) for each in firsts.values()], store, executor, title="timing")
-
-    seconds = {
-        kind: float(store.load(each.record.key, each.metric_keys, 1).cpu_seconds[0])
-        for kind, each in firsts.items()
-    }
     total = 0.0
     for candidate, runs in wanted:
-        if not force and store.has_runs(candidate.record.key):
-            runs -= int(store.load(candidate.record.key, candidate.metric_keys, runs).done.sum())
-        total += runs * seconds[_kind(candidate)] / executor.cores
+        seconds = firsts[_kind(candidate)].runs_in(session.store, 1).cpu_seconds[0]
+        total += len(session.to_play(candidate, range(runs))) * seconds / session.executor.cores
 
     if total > LONG_SECONDS:
         plain = {each.cell.policy.id for each, _ in wanted if not is_compiled(each.cell.policy.cls)}
         advice = f" @benchkit.compiled on {', '.join(sorted(plain))} would shorten that."
-        say(f"This will take about {_in_words(total)}.{advice if plain else ''}")
-    return 0 if force else played.computed
+        yield f"This will take about {_in_words(total)}.{advice if plain else ''}"
 
 
 def _kind(candidate: Candidate) -> tuple[str, ...]:

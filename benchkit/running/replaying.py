@@ -17,6 +17,12 @@ class Claim(NamedTuple):
     runs: Sequence[int]
     said: Callable[[int], StoredRun]
 
+    @classmethod
+    def of_store(cls, candidate: Candidate, runs: Sequence[int], store: Store) -> "Claim":
+        """What a store says of them."""
+        keys = candidate.record.key, candidate.metric_keys
+        return cls(candidate, runs, lambda run: store.stored_run(*keys, run))
+
 
 class Mismatch(NamedTuple):
     """A run that came out otherwise, and the first difference in words."""

@@ -1,76 +1,108 @@
-"""Running a suite from start to finish."""
+"""The one way to get results: reuse the runs that a store has, and play those that it lacks."""
 
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
+from pathlib import Path
 
-from benchkit.analysis.cell_results import CellResult
-from benchkit.analysis.plot_options import check_plot_table
-from benchkit.analysis.suite_results import read_cells
-from benchkit.engine.loop import Linker
-from benchkit.engine.run import Runner
-from benchkit.errors import InputError, located
+import numpy as np
+
+from benchkit.errors import InputError
 from benchkit.loading.registry import Registry
-from benchkit.loading.resolver import Resolver
-from benchkit.planning.options import Options, apply
-from benchkit.planning.plan import plan
-from benchkit.planning.suite import Suite
-from benchkit.planning.work import Plan
-from benchkit.running import own_code
-from benchkit.running.evaluation import Counts, evaluate
+from benchkit.planning.work import Candidate
 from benchkit.running.execution import Executor
-from benchkit.running.playing import register
-from benchkit.running.tuning import Tuning, tune
-from benchkit.store.database import Store
-from benchkit.store.records import Manifest
+from benchkit.running.playing import play, register
+from benchkit.running.replaying import Claim, replay
+from benchkit.store.database import CellData, Store
+from benchkit.store.records import CellRecord
 
-_REASONS_SHOWN = 20
+Say = Callable[[str], None]  # tells the user of progress
 
-
-def prepare(suite: Suite, registry: Registry, options: Options | None = None) -> Plan:
-    """Applies the options and checks every cell. Nothing is played."""
-    resolver = Resolver(registry)
-    planned = plan(apply(options or Options(), suite, resolver), resolver)
-    with located(f"{suite.name}, plot"):
-        check_plot_table(planned.manifest.plot, planned.manifest)
-
-    if not planned.work:
-        raise _nothing_can_run(planned.manifest, {})
-    return planned
+_COARSE_RUNS = 30  # to play again of a metric with few values, such as `error`
 
 
-def carry_out(
-    planned: Plan, store: Store, executor: Executor, *, force: bool = False
-) -> tuple[Manifest, list[list[CellResult]], Counts]:
-    """Tunes, saves the suite, plays what the store lacks, and reads each setting's cells."""
-    planned, counts = tune(planned, Tuning(planned.runs_of), store, executor, force=force)
-    chosen = [work.candidates[0] for work in planned.work]
-    own_code.remember(chosen)
+class Session:
+    """One command's plugins, workers and store. It counts the runs `reused` and `computed`.
 
-    # Saved first, so that an interrupted suite can be reported as far as it got.
-    register(chosen, store)
-    store.save_suite(planned.manifest)
-    wanted = [(work.candidates[0], planned.runs_of(work)) for work in planned.work]
-    counts += evaluate(wanted, store, executor, force=force)
+    With no `path` the store is temporary. With `force`, stored runs are played again.
+    """
 
-    by_setting = read_cells(store, planned.manifest)
-    refusals = {cell.entry.cell: cell.skipped for cells in by_setting for cell in cells}
-    if all(refusals.values()):
-        raise _nothing_can_run(planned.manifest, refusals)
-    return planned.manifest, by_setting, counts
+    def __init__(
+        self,
+        registry: Registry,
+        executor: Executor,
+        path: str | PathLike[str] | None = None,
+        force: bool = False,
+    ) -> None:
+        self.registry = registry
+        self.executor = executor
+        self.path = Path(path) if path else None
+        self.force = force
+        self.reused = 0
+        self.computed = 0
+        self._seen_to: dict[tuple[str, ...], int] = {}  # how many runs, by the cell's keys
+
+    @functools.cached_property
+    def store(self) -> Store:
+        """It is made on first use, so that bad input leaves no file."""
+        return Store(self.path, create=True)
+
+    def evaluate(self, wanted: Iterable[tuple[Candidate, int]], title: str = "runs") -> None:
+        """Sees to it that the store has so many runs of each candidate, or their failures.
+
+        No run is played or counted twice. `title` is for the progress bar.
+        """
+        wanted = list(wanted)
+        register([candidate for candidate, _ in wanted], self.store)
+        self._drop_stale_runs(wanted)
+
+        missing = []
+        for candidate, runs in wanted:
+            new = range(self._seen_to.get(candidate.keys, 0), runs)
+            self._seen_to[candidate.keys] = max(new.start, runs)
+            missing.append((candidate, self.to_play(candidate, new)))
+            self.reused += len(new) - len(missing[-1][1])
+        self.computed += play(missing, self.store, self.executor, title, replace=self.force)
+
+    def to_play(self, candidate: Candidate, runs: range) -> Sequence[int]:
+        """Those of the runs that can't be reused."""
+        if self.force or not self.store.has_runs(candidate.record.key):
+            return runs
+        done = candidate.runs_in(self.store, runs.stop).done.tolist()
+        return [run for run in runs if not done[run]]
+
+    def _drop_stale_runs(self, wanted: Sequence[tuple[Candidate, int]]) -> None:
+        """A run's key can't cover what outside code finds by itself, such as a file that it opens.
+
+        So a stored run is played again. If it has changed, so may all that this code played.
+        """
+        claims = []
+        for candidate, runs in wanted:
+            is_new = candidate.cell.outsiders and candidate.keys not in self._seen_to
+            if is_new and self.store.has_runs(candidate.record.key):
+                sample = _sample(candidate.runs_in(self.store, max(runs, _COARSE_RUNS)))
+                claims.append(Claim.of_store(candidate, sample, self.store))
+
+        mismatches = replay(claims, self.executor) if claims else []
+        for error in filter(None, (each.again.error for each in mismatches)):
+            raise InputError(f"a stored run can't be played again, so none is reused: {error}")
+        if stale := {_code_of(each.candidate) for each in mismatches}:
+            spoilt = {_played(each.record) for each, _ in wanted if _code_of(each) in stale}
+            cells = {cell.key for cell in self.store.cells() if _played(cell) in spoilt}
+            self.store.forget(sorted(cells))
+            self._seen_to = {key: n for key, n in self._seen_to.items() if key[0] not in cells}
 
 
-def _nothing_can_run(manifest: Manifest, refusals: Mapping[str | None, str | None]) -> InputError:
-    reasons = [
-        f"{entry.name} on {setting.name}: {entry.skipped or refusals[entry.cell]}"
-        for setting in manifest.settings
-        for entry in setting.entries
-    ]
-    return InputError("nothing can run. " + "\n".join(reasons[:_REASONS_SHOWN]))
+def _sample(data: CellData) -> list[int]:
+    done = np.flatnonzero(data.done)[:_COARSE_RUNS]
+    distinct = max(len(set(values[done])) for values in data.values.values())
+    return list(map(int, done[:1] if distinct > max(2, len(done) // 2) else done))
 
 
-def debug(planned: Plan, run: int) -> Iterator[str]:
-    """Plays one run of each cell in this process, letting any exception through."""
-    linker = Linker()
-    for work in planned.work:
-        values = Runner(work.candidates[0].cell, linker).play(run).values
-        for measure, value in zip(work.entry.measures, values, strict=True):
-            yield f"{work.entry.name}, run {run}: {measure.name} = {value!r}"
+def _code_of(candidate: Candidate) -> tuple[str, ...]:
+    return tuple(each.code.digest for each in candidate.cell.outsiders)
+
+
+def _played(cell: CellRecord) -> tuple[str, ...]:
+    """What a cell plays, on whichever seeds."""
+    return cell.environment.key, cell.policy.key, cell.stopping.key

@@ -5,12 +5,9 @@ import numbers
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from benchkit.analysis.cell_results import CellResult, read_cell
-from benchkit.loading.parameters import canonical, parameters_of
-from benchkit.planning.labels import shown
+from benchkit.analysis.cell_results import CellResult
 from benchkit.planning.work import Candidate, Plan, Work
-from benchkit.running.evaluation import Counts, evaluate
-from benchkit.running.execution import Executor
+from benchkit.running.session import Session
 from benchkit.store.database import Store
 from benchkit.store.records import key_of
 
@@ -59,87 +56,64 @@ def trial_of(candidate: Candidate) -> Candidate:
     return candidate.reseeded(candidate.cell.seed, tuning=True)
 
 
-def tune(
-    plan: Plan, tuning: Tuning, store: Store, executor: Executor, *, force: bool = False
-) -> tuple[Plan, Counts]:
+def tune(plan: Plan, tuning: Tuning, session: Session) -> Plan:
     """The plan with one candidate for each entry, and each entry told which."""
     groups = [[work] for work in plan.work]
     if tuning.floor is not None:
         groups = list(filter(None, map(plan.work_of, range(len(plan.variants)))))
 
-    contests = [_Contest(group, plan, tuning, store) for group in groups]
-    counts = Counts()
+    contests = [_Contest(group, plan, tuning) for group in groups]
     while playing := [contest for contest in contests if len(contest.left) > 1]:
-        trials = [trial for contest in playing for trial in contest.trials()]
-        again = sum(contest.carried for contest in playing)
-        counts += evaluate(trials, store, executor, force=force, title="tuning")
-        counts += Counts(0, -again) if force else Counts(-again, 0)
+        session.evaluate([trial for contest in playing for trial in contest.trials()], "tuning")
         for contest in playing:
-            contest.judge()
-    return plan.with_work([work for contest in contests for work in contest.settled()]), counts
+            contest.judge(session.store)
+    return plan.with_work([work for contest in contests for work in contest.settled()])
 
 
 class _Contest:
     """The points of one grid, of which those that are `left` play the next stage."""
 
-    def __init__(self, group: Sequence[Work], plan: Plan, tuning: Tuning, store: Store) -> None:
-        self._group, self._plan, self._floor, self._store = group, plan, tuning.floor, store
+    def __init__(self, group: Sequence[Work], plan: Plan, tuning: Tuning) -> None:
+        self._group = group
+        self._plan = plan
+        self._floor = tuning.floor
+        self._choices = plan.variants[group[0].position.entry].choices
         self._grid = [candidate.tuned for candidate in group[0].candidates]
-        self.left = list(range(len(self._grid)))
-        self._stages = [tuning.stages(work) for work in group] if self.left[1:] else []
-        self._stage = 0
+        self._stages = [tuning.stages(work) for work in group]  # those still to play
         self._notes: list[str] = []
-        self.carried = 0  # the runs of this stage that the last one played
+        self.left = list(range(len(self._grid)))
 
     def trials(self) -> list[tuple[Candidate, int]]:
         return [
-            (trial_of(work.candidates[point]), stages[self._stage][1])
+            (trial_of(work.candidates[point]), stages[0][1])
             for work, stages in zip(self._group, self._stages, strict=True)
             for point in self.left
         ]
 
-    def judge(self) -> None:
-        cells = {point: self._cells(point) for point in self.left}
-        trials = {at: _trial(cells[at], self._grid[at], self._floor) for at in cells}
+    def judge(self, store: Store) -> None:
+        cells = {point: self._cells(point, store) for point in self.left}
+        ranked = sorted(cells, key=lambda at: _trial(cells[at], self._grid[at], self._floor))
         self._notes = self._notes or _failures([cell for own in cells.values() for cell in own])
 
-        played = sum(stages[self._stage][1] for stages in self._stages)
-        self._stage += 1
-        ranked = sorted(self.left, key=trials.__getitem__)
-        if self._stage == len(self._stages[0]):
+        self._stages = [stages[1:] for stages in self._stages]
+        if self._stages[0]:
+            ranked.sort(key=lambda point: not self._choices[point].is_default)
+            self.left = ranked[: self._stages[0][0][0]]
+        else:
             self.left = ranked[:1]
             self._notes += _edges(self._grid, ranked[0])
-        else:
-            ranked.sort(key=lambda point: not self._is_default(point))
-            self.left = ranked[: self._stages[0][self._stage][0]]
-            self.carried = played * len(self.left)
 
-    def _is_default(self, point: int) -> bool:
-        policy = self._group[0].candidates[point].cell.policy
-        declared = parameters_of(policy.cls)
-        names = canonical(policy.cls, self._plan.variants[self._group[0].position.entry].spec.tune)
-        return all(shown(policy.parameters[n]) == shown(declared[n].default) for n in names)
-
-    def _cells(self, point: int) -> list[CellResult]:
-        cells = []
-        for work, stages in zip(self._group, self._stages, strict=True):
-            key = trial_of(work.candidates[point]).record.key
-            setting = self._plan.manifest.settings[work.position.setting]
-            entry = work.entry.model_copy(update={"cell": key})
-            cells.append(read_cell(self._store, setting, entry, stages[self._stage][1]))
-        return cells
+    def _cells(self, point: int, store: Store) -> list[CellResult]:
+        return [
+            self._plan.read(work, trial_of(work.candidates[point]), store, stages[0][1])
+            for work, stages in zip(self._group, self._stages, strict=True)
+        ]
 
     def settled(self) -> Iterator[Work]:
         note = " ".join(self._notes) or None
         for work in self._group:
             chosen = work.candidates[self.left[0]]
-            facts = {
-                "cell": chosen.record.key,
-                "tuned": chosen.tuned,
-                "run_command": chosen.command,
-            }
-            entry = work.entry.model_copy(update=facts | {"tuning_note": note})
-            yield Work(work.position, entry, [chosen])
+            yield Work(work.position, chosen.row(work.entry).but(tuning_note=note), [chosen])
 
 
 def _trial(cells: Sequence[CellResult], point: object, floor: float | None) -> _Trial:

@@ -1,10 +1,8 @@
 """Plays stored runs again, and compares the numbers."""
 
-import functools
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from benchkit.contract import Traits
 from benchkit.engine.assembly import build_environment, build_scene
@@ -13,7 +11,6 @@ from benchkit.engine.cell import Cell
 from benchkit.engine.seeds import Seeds
 from benchkit.errors import Incompatible, InputError, blame
 from benchkit.loading import sources
-from benchkit.loading.registry import Registry
 from benchkit.planning.recording import can_repeat
 from benchkit.planning.work import Candidate
 from benchkit.running.execution import Executor
@@ -47,16 +44,8 @@ class Verdict:
         return not (self.mismatches or self.other_versions or self.unverified)
 
 
-def verify(
-    store: Store,
-    registry: Registry,
-    executor: Executor,
-    sample: int | None,
-    supplied: Sequence[str] = (),
-    data: Sequence[Path] = (),
-) -> Verdict:
+def verify(store: Store, reviver: Reviver, executor: Executor, sample: int | None) -> Verdict:
     """Checks `sample` runs of each cell, or all. A submitter can't foresee the sample."""
-    reviver = Reviver(registry, supplied, data)
     verdict = Verdict()
     self_stopping = _claims_to_stop_itself(store)
 
@@ -80,8 +69,8 @@ def verify(
         else:
             stored = store.measured_runs(key)
             verdict.stored += len(stored)
-            said = functools.partial(store.stored_run, key, metric_keys)
-            claims.append(Claim(Candidate(cell, record, metrics), sample_of(stored, sample), said))
+            candidate = Candidate(cell, record, metrics)
+            claims.append(Claim.of_store(candidate, sample_of(stored, sample), store))
 
     judge(claims, executor, verdict)
     return verdict

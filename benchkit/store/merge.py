@@ -104,7 +104,7 @@ def _copy_entries(target: Store, ours: sqlite3.Connection, source: Store) -> Non
     """An entry names its file from its store, so it is named anew."""
     for entry in source.entries():
         file = entry.file and target.path_from_here(source.file_at(entry.file))
-        moved = entry.model_copy(update={"file": file})
+        moved = entry.but(file=file)
         row = moved.key, moved.track, moved.made, moved.model_dump_json()
         ours.execute("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", row)
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -25,6 +25,10 @@ class Record(BaseModel):
     """A frozen document."""
 
     model_config = ConfigDict(ser_json_inf_nan="constants", defer_build=True, frozen=True)
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with these fields changed."""
+        return self.model_copy(update=changes)
 
 
 class ComponentRecord(Record):

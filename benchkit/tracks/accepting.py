@@ -5,21 +5,21 @@ import itertools
 import math
 import secrets
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from benchkit.analysis.cell_results import CellResult, read_cell
+from benchkit.analysis.cell_results import CellResult
 from benchkit.analysis.statistics import binomial_interval
 from benchkit.errors import InputError, located
 from benchkit.files import read_bytes
 from benchkit.loading.registry import Registry
 from benchkit.loading.specs import Spec, read_spec
 from benchkit.planning.work import Plan
-from benchkit.running.evaluation import evaluate
 from benchkit.running.execution import Executor
 from benchkit.running.replaying import Claim, Mismatch, replay
+from benchkit.running.session import Say, Session
 from benchkit.running.tuning import Tuning, tune
 from benchkit.running.verification import sample_of, version_changes
 from benchkit.store.database import Store
@@ -116,7 +116,7 @@ def _is_replaced(old: EntryRecord, new: EntryRecord, replacing: bool) -> bool:
 
 
 def verify(
-    admission: Admission, executor: Executor, sample: int | None, say: Callable[[str], None]
+    admission: Admission, session: Session, sample: int | None, say: Say
 ) -> dict[str, bytes]:
     """Plays the submission's code. If everything holds, it returns the stamped entry's files.
 
@@ -133,11 +133,11 @@ def verify(
         spec = _spec(record, copy)
         say(f"Running the code of {record.name}, by {record.credit.author}, with your permissions.")
         planned = plan_entries(edition, [spec])
-        planned, _ = tune(planned, Tuning(planned.runs_of), Store(None), executor)
+        planned = tune(planned, Tuning(planned.runs_of), session)
 
-        entry, replayed, differed = _replay(claim, edition, planned, executor, sample)
+        entry, replayed, differed = _replay(claim, edition, planned, session.executor, sample)
         own = require_rank(edition, entry, admission.others)
-        seed, fresh_runs, fresh_score = _play_afresh(own, edition, planned, executor)
+        seed, fresh_runs, fresh_score = _play_afresh(own, edition, planned, session)
 
     if changed := before ^ _listing(admission.board):
         raise Refused(f"{min(changed)[0]} was changed or deleted while the submission's code ran.")
@@ -260,7 +260,7 @@ def _with_claimed_runs(record: EntryRecord, claim: TrackEntry) -> TrackEntry:
         "parts": list(map(filled, record.parts, claim.record.parts)),
         "practice": list(map(filled, record.practice, claim.record.practice)),
     }
-    return TrackEntry(record.model_copy(update=changes), "board", runs)
+    return TrackEntry(record.but(**changes), "board", runs)
 
 
 def _with_claimed_words(entry: TrackEntry, said: EntryRecord) -> TrackEntry:
@@ -269,16 +269,16 @@ def _with_claimed_words(entry: TrackEntry, said: EntryRecord) -> TrackEntry:
     words = {"tuned": tuning.tuned, "tried": tuning.tried, "tex": None, "run_command": ""}
 
     def parts(own: list[Part]) -> list[Part]:
-        return [part.model_copy(update={"row": part.row.model_copy(update=words)}) for part in own]
+        return [part.but(row=part.row.but(**words)) for part in own]
 
     record = entry.record
     changes = {name: getattr(said, name) for name in _CLAIMED_WORDS} | {"sealed": True}
     changes |= {"parts": parts(record.parts), "practice": parts(record.practice)}
-    return replace(entry, record=record.model_copy(update=changes))
+    return replace(entry, record=record.but(**changes))
 
 
 def _play_afresh(
-    own: Standing, edition: Edition, planned: Plan, executor: Executor
+    own: Standing, edition: Edition, planned: Plan, session: Session
 ) -> tuple[int, int, Ratio]:
     """Plays the entry and the reference on a new seed. Returns that, the runs, and the score."""
     terms = edition.terms
@@ -287,14 +287,9 @@ def _play_afresh(
     counts = [max(s.provisional_runs, min(s.runs, _FEWEST_FRESH_RUNS)) for s in terms.settings]
 
     def play(plan: Plan) -> list[CellResult]:
-        store = Store(None)
         fresh = [work.candidates[0].reseeded(seed + at) for at, work in enumerate(plan.work)]
-        evaluate(list(zip(fresh, counts, strict=True)), store, executor, title="fresh seeds")
-        rows = [
-            w.entry.model_copy(update={"cell": c.record.key})
-            for w, c in zip(plan.work, fresh, strict=True)
-        ]
-        return list(map(read_cell, [store] * len(rows), edition.settings, rows, counts))
+        session.evaluate(zip(fresh, counts, strict=True), "fresh seeds")
+        return list(map(plan.read, plan.work, fresh, itertools.repeat(session.store), counts))
 
     cells, rivals = play(planned), play(reference)
     for cell in cells + rivals:

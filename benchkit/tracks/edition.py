@@ -18,7 +18,7 @@ from benchkit.loading.registry import Registry
 from benchkit.loading.specs import Spec
 from benchkit.planning.recording import as_json, can_repeat, former_defaults, record_of
 from benchkit.planning.suite import Suite
-from benchkit.planning.variants import Variant, description_of, is_ours, paper_of
+from benchkit.planning.variants import Variant, description_of, is_ours, paper_of, size_of
 from benchkit.store.records import ComponentRecord, Credit, Entry, EntryRecord, Part, Setting
 from benchkit.tracks.entry import TrackEntry, read_entries
 from benchkit.tracks.standings import OUT_OF_DATE
@@ -92,7 +92,7 @@ class Edition:
         row = Entry(policy=variant.component.id, label="", name="", skipped=OUT_OF_DATE)
         parts = {"parts": self.reference.parts, "practice": self.reference.practice}
         changes = {key: [Part(row=row)] * len(own) for key, own in parts.items()}
-        record = self.reference.model_copy(update=changes | {"name": variant.label})
+        record = self.reference.but(**changes | {"name": variant.label})
         return TrackEntry(record, "official")
 
     def revised(self) -> list[str]:
@@ -165,13 +165,9 @@ def _components(record: EntryRecord, track: Track) -> Iterator[tuple[Variant, Co
 
 def _has_grid(record: EntryRecord, variant: Variant, track: Track) -> bool:
     tuning_runs = track.tuning_runs if variant.spec.tune else 0
-    extra = len(record.grid) - len(variant.choices)  # the default may follow the file's grid
-    if record.tuning_runs != tuning_runs or extra not in (0, bool(tuning_runs)):
+    sizes = (len(variant.choices), size_of([variant.spec]))  # old editions didn't try the default
+    if record.tuning_runs != tuning_runs or len(record.grid) not in sizes:
         return False
-    declared = parameters.parameters_of(variant.component.cls)
-    for name in parameters.canonical(variant.component.cls, variant.spec.tune) if extra else ():
-        if record.grid[-1].parameters.get(name) != as_json(declared[name].default):
-            return False
     pairs = zip(variant.choices, record.grid, strict=False)
     return all(_admits(choice.component, variant.spec, stored) for choice, stored in pairs)
 
@@ -213,8 +209,6 @@ def _as_it_was(variant: Variant, stored: ComponentRecord) -> Spec:
 
 def _official_spec(variant: Variant, record: EntryRecord) -> Spec:
     spec = _as_it_was(variant, record.grid[record.chosen])
-    if record.chosen == len(variant.choices):  # the default
-        return replace(spec, tune={}, label=variant.label)
     values = variant.choices[record.chosen].component.parameters
     tuned = {name: values[name] for name in parameters.canonical(variant.component.cls, spec.tune)}
     return replace(spec, given={**spec.given, **tuned}, tune={}, label=variant.label)
@@ -223,17 +217,12 @@ def _official_spec(variant: Variant, record: EntryRecord) -> Spec:
 def _in_todays_words(entry: TrackEntry, variant: Variant, track: Track) -> TrackEntry:
     """Its numbers come from its file, and its name, look and credit from the track's."""
     record = entry.record
-    is_default = record.chosen == len(variant.choices)  # which tuning adds to the grid
-    choice = variant.choices[0 if is_default else record.chosen]
+    choice = variant.choices[record.chosen]
     cls = choice.component.cls
     given = parameters.canonical(cls, _official_spec(variant, record).given)
-    former = {name: given[name] for name in given.keys() - _given(variant.spec, cls)}
-    defaults = {name: each.default for name, each in parameters.parameters_of(cls).items()}
-    tuned = parameters.canonical(cls, variant.spec.tune) if is_default else ()
-    asked = choice.component.parameters | {name: defaults[name] for name in tuned}
-    asked |= {
-        name: parameters.check(parameters.parameters_of(cls)[name].annotation, value)
-        for name, value in former.items()
+    asked = choice.component.parameters | {
+        name: parameters.check(parameters.parameters_of(cls)[name].annotation, given[name])
+        for name in given.keys() - _given(variant.spec, cls)  # the former defaults
     }
 
     titles = zip(record.settings, track.terms.settings, strict=True)
@@ -243,12 +232,12 @@ def _in_todays_words(entry: TrackEntry, variant: Variant, track: Track) -> Track
         "name": variant.label,
         "credit": Credit(paper=paper, description=description_of(cls)),
         "policy": write_spec(choice.address, {name: asked[name] for name in given}),
-        "settings": [own.model_copy(update={"title": each.title}) for own, each in titles],
+        "settings": [own.but(title=each.title) for own, each in titles],
     }
     look = variant.look
     return replace(
         entry,
-        record=record.model_copy(update=changes),
+        record=record.but(**changes),
         look={"colour": look.colour, "tex": look.tex, "ours": is_ours(variant.component)},
         asked=as_json(asked),
         repeatable=can_repeat(record.grid[0], cls),

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from benchkit.analysis.differences import FEWEST_RUNS
@@ -18,10 +18,9 @@ from benchkit.planning.recording import record_of
 from benchkit.planning.variants import Choice, Variant, description_of, paper_of, size_of
 from benchkit.planning.work import Candidate, Plan, Work
 from benchkit.running import own_code
-from benchkit.running.evaluation import Counts, evaluate
-from benchkit.running.execution import Executor
 from benchkit.running.forecast import forecast
 from benchkit.running.playing import register
+from benchkit.running.session import Say, Session
 from benchkit.running.tuning import Tuning, tune
 from benchkit.store.database import Store
 from benchkit.store.records import Credit, EntryRecord, Part
@@ -33,9 +32,8 @@ from benchkit.tracks.entry import TrackEntry
 class Entered:
     """The entries that a command played, and a line for each policy that fits no setting."""
 
-    entries: list[TrackEntry] = field(default_factory=list)
-    refusals: list[str] = field(default_factory=list)
-    counts: Counts = field(default_factory=Counts)
+    entries: list[TrackEntry]
+    refusals: list[str]
 
 
 def plan_entries(edition: Edition, policies: Sequence[Spec], *, interpret: bool = False) -> Plan:
@@ -46,48 +44,37 @@ def plan_entries(edition: Edition, policies: Sequence[Spec], *, interpret: bool 
         )
 
     resolver = Resolver(edition.track.registry)
-    policies = [replace(spec, tries_default=True) for spec in policies]
-    planned = plan(apply(Options(interpret=interpret), edition.suite(policies), resolver), resolver)
+    suite = edition.suite([replace(spec, tries_default=True) for spec in policies])
+    planned = plan(apply(Options(interpret=interpret), suite, resolver), resolver)
     if not planned.work:
         raise InputError("nothing can run. " + "\n".join(_refusals(planned)))
     return planned
 
 
 def enter(
-    edition: Edition,
-    planned: Plan,
-    store: Store,
-    executor: Executor,
-    *,
-    full: bool = False,
-    force: bool = False,
-    say: Callable[[str], None] | None = None,
+    edition: Edition, planned: Plan, session: Session, *, full: bool, say: Say | None = None
 ) -> Entered:
     """Tunes, records the entries, and plays what the store lacks. `say` is told of a long wait."""
     tuning = Tuning(lambda work: _tuning_runs(edition, work), edition.terms.floor, planned.runs_of)
-
-    probed = 0
     if say is not None:
         # Which point of a grid will be chosen isn't known yet, so its first stands in for it.
-        later = [pair for work in planned.work for pair in _wanted(edition, work, full=full)]
         trials = [trial for work in planned.work for trial in tuning.likely_trials(work)]
-        probed = forecast([*trials, *later], store, executor, say, force=force)
+        for line in forecast([*trials, *_wanted(edition, planned, full=full)], session):
+            say(line)
 
-    chosen, counts = tune(planned, tuning, store, executor, force=force)
-    candidates = [work.candidates[0] for work in chosen.work]
-    own_code.remember(candidates)
+    chosen = tune(planned, tuning, session)
+    own_code.remember(work.candidates[0] for work in chosen.work)
 
     # Recorded first, so that an interrupted entry shows as far as it got.
-    register([each for w in chosen.work for each, _ in _wanted(edition, w, full=True)], store)
+    store = session.store
+    register([each for each, _ in _wanted(edition, chosen, full=True)], store)
     records = entry_records(edition, chosen, store)
     for record in records:
         store.save_entry(record)
 
-    wanted = [pair for work in chosen.work for pair in _wanted(edition, work, full=full)]
-    counts += evaluate(wanted, store, executor, force=force)
-    probed = min(probed, counts.reused)
+    session.evaluate(_wanted(edition, chosen, full=full))
     entries = [TrackEntry(record, "local", store=store) for record in records]
-    return Entered(entries, list(_refusals(planned)), counts + Counts(-probed, probed))
+    return Entered(entries, list(_refusals(planned)))
 
 
 def _tuning_runs(edition: Edition, work: Work) -> int:
@@ -97,13 +84,14 @@ def _tuning_runs(edition: Edition, work: Work) -> int:
     return max(FEWEST_RUNS, round(track.tuning_runs * runs / track.suite.runs))
 
 
-def _wanted(edition: Edition, work: Work, *, full: bool) -> Iterator[tuple[Candidate, int]]:
-    setting = edition.terms.settings[work.position.setting]
-    candidate = work.candidates[0]
-    if edition.terms.practice:
-        yield candidate.reseeded(setting.practice_seed), setting.provisional_runs
-    if full or not edition.terms.practice:
-        yield candidate, setting.runs if full else setting.provisional_runs
+def _wanted(edition: Edition, planned: Plan, *, full: bool) -> Iterator[tuple[Candidate, int]]:
+    for work in planned.work:
+        setting = edition.terms.settings[work.position.setting]
+        candidate = work.candidates[0]
+        if edition.terms.practice:
+            yield candidate.reseeded(setting.practice_seed), setting.provisional_runs
+        if full or not edition.terms.practice:
+            yield candidate, setting.runs if full else setting.provisional_runs
 
 
 def _refusals(planned: Plan) -> Iterator[str]:
@@ -130,8 +118,7 @@ def _record(edition: Edition, chosen: Plan, position: int, store: Store) -> Entr
                 yield Part(row=row)
                 continue
             own = candidates[at].reseeded(seed)
-            played = row.model_copy(update={"cell": own.record.key, "run_command": own.command})
-            yield Part(row=played, cell=own.record)
+            yield Part(row=own.row(row), cell=own.record)
 
     first = max(candidates.values(), key=lambda each: len(each.metrics))
     best = next(at for at, c in enumerate(variant.choices) if c.component is first.cell.policy)
@@ -158,7 +145,7 @@ def _record(edition: Edition, chosen: Plan, position: int, store: Store) -> Entr
         practice=list(parts(practice_seeds)) if terms.practice else [],
     )
     reference = edition.reference if terms.reference in edition.found else record
-    return record.model_copy(update={"terms": terms.stamp(reference)})
+    return record.but(terms=terms.stamp(reference))
 
 
 def spec_text(

@@ -86,7 +86,7 @@ def _latest(local: Sequence[TrackEntry]) -> list[TrackEntry]:
             kept.remove(old)
             # Under another NumPy the same code has other runs, and then the most are kept.
             if not _differs(old, new) and old.stored_runs > new.stored_runs:
-                new = replace(old, record=old.record.model_copy(update={"name": new.record.name}))
+                new = replace(old, record=old.record.but(name=new.record.name))
         kept.append(new)
 
     def is_out_of_date(own: TrackEntry) -> bool:

@@ -109,7 +109,7 @@ class TrackEntry:
 
     def cell(self, part: Part, setting: Setting, runs: int, name: str) -> CellResult:
         """One part's results under this name. From a store, they are its first `runs` runs."""
-        row = part.row.model_copy(update={"name": name, "label": name, **self.look})
+        row = part.row.but(**{"name": name, "label": name, **self.look})
         if self.store is not None:
             return read_cell(self.store, setting, row, runs)
         if row.cell not in self.runs:
@@ -125,8 +125,8 @@ class TrackEntry:
                 keys = [measure.key for measure in part.row.measures]
                 keys = keys if len(keys) == len(measures) else [""] * len(measures)
                 pairs = zip(measures, keys, strict=True)
-                measures = [measure.model_copy(update={"key": key}) for measure, key in pairs]
-                part = Part(row=part.row.model_copy(update={"measures": measures}))
+                measures = [measure.but(key=key) for measure, key in pairs]
+                part = Part(row=part.row.but(measures=measures))
             return self.cell(part, setting, own.runs, name)
 
         shared = reference.parts, reference.settings, terms.settings
@@ -145,9 +145,9 @@ def packed(entry: TrackEntry, terms: Terms, settings: Sequence[Setting]) -> Trac
 
     def pack(part: Part, setting: Setting, count: int) -> Part:
         cell = entry.cell(part, setting, count, entry.record.name)
-        row = part.row.model_copy(update={"run_command": ""})
+        row = part.row.but(run_command="")
         if cell.skipped:
-            return Part(row=row.model_copy(update={"cell": None, "skipped": cell.skipped}))
+            return Part(row=row.but(cell=None, skipped=cell.skipped))
         if cell.finished < count or row.unmeasured:
             raise InputError(f"{row.name} in {setting.title}: {' '.join(cell.notes())}")
 
@@ -172,18 +172,18 @@ def packed(entry: TrackEntry, terms: Terms, settings: Sequence[Setting]) -> Trac
         "grid": list(map(_portable, record.grid)),
         "metrics": list(map(_portable, record.metrics)),
     }
-    return TrackEntry(record.model_copy(update=changes), entry.source, runs)
+    return TrackEntry(record.but(**changes), entry.source, runs)
 
 
 def portable_cell(record: CellRecord) -> CellRecord:
     """With its files' names in place of their paths."""
     kinds = ("environment", "policy", "stopping")
-    return record.model_copy(update={kind: _portable(getattr(record, kind)) for kind in kinds})
+    return record.but(**{kind: _portable(getattr(record, kind)) for kind in kinds})
 
 
 def _portable(record: ComponentRecord) -> ComponentRecord:
     files = {digest: Path(path).name for digest, path in record.files.items()}
-    return record.model_copy(update={"files": files})
+    return record.but(files=files)
 
 
 def _curve_rows(cell: CellResult, metric: str) -> Floats:

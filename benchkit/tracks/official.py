@@ -1,20 +1,17 @@
 """Checks a track's official results against today's code, and regenerates them."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from benchkit.analysis.suite_results import read_cells
 from benchkit.errors import InputError
 from benchkit.planning.variants import Variant
 from benchkit.protocols import Ints
-from benchkit.running.evaluation import evaluate
 from benchkit.running.execution import Executor
 from benchkit.running.replaying import Claim
-from benchkit.running.session import prepare
-from benchkit.running.tuning import Tuning, tune
+from benchkit.running.session import Session
+from benchkit.running.suites import prepare
 from benchkit.running.verification import Verdict, judge, sample_of
-from benchkit.store.database import Store
 from benchkit.store.records import Part
 from benchkit.tracks.edition import Edition, stored_entries
 from benchkit.tracks.entering import enter, plan_entries
@@ -37,16 +34,11 @@ def check_official(
     edition: Edition, executor: Executor, sample: Sampler, *, interpret: bool = False
 ) -> Verdict:
     """Plays some official runs again. What today's code can't repeat is `unverified`."""
-    if revised := edition.revised():
-        return Verdict(unverified=revised)
-
     official = edition.track.official
     current = [variant for variant in official if variant.label in edition.found]
-    verdict = Verdict()
-    verdict.unverified += [
-        f"{each.label}: {OUT_OF_DATE}." for each in official if each not in current
-    ]
-    if not current:
+    absent = [f"{each.label}: {OUT_OF_DATE}." for each in official if each not in current]
+    verdict = Verdict(unverified=edition.revised() or absent)
+    if edition.revised() or not current:
         return verdict
 
     planned = plan_entries(edition, list(map(edition.official_spec, current)), interpret=interpret)
@@ -76,7 +68,7 @@ def check_official(
     return verdict
 
 
-def write_official(track: Track, executor: Executor, store: Store) -> list[str]:
+def write_official(track: Track, session: Session) -> list[str]:
     """Brings the results up to date, and returns the labels of the entries that it played.
 
     Entries that are up to date are kept, once a sample of their runs has come out the same. Each
@@ -84,12 +76,14 @@ def write_official(track: Track, executor: Executor, store: Store) -> list[str]:
     """
     stored = stored_entries(track)
     other_editions = [each for each in stored if each.record.edition != track.terms.edition]
-    edition = _kept(track, [each for each in stored if each not in other_editions], executor)
+    edition = _kept(
+        track, [each for each in stored if each not in other_editions], session.executor
+    )
 
     stale = [variant for variant in track.official if variant.label not in edition.found]
     stale.sort(key=lambda variant: variant.label != track.terms.reference)
     for variant in stale:
-        edition.found[variant.label] = _play(edition, variant, executor, store)
+        edition.found[variant.label] = _play(edition, variant, session)
         if variant.label == track.terms.reference:
             _require_sound_reference(edition)
         _write(edition, other_editions, [variant.label])
@@ -119,44 +113,38 @@ def _kept(track: Track, stored: Sequence[TrackEntry], executor: Executor) -> Edi
     return Edition(track, {name: each for name, each in edition.found.items() if each.repeatable})
 
 
-def _play(edition: Edition, variant: Variant, executor: Executor, store: Store) -> TrackEntry:
+def _play(edition: Edition, variant: Variant, session: Session) -> TrackEntry:
     planned = plan_entries(edition, [replace(variant.spec, label=variant.label)])
-    (entry,) = enter(edition, planned, store, executor, full=True).entries
+    (entry,) = enter(edition, planned, session, full=True).entries
 
-    settings = [each.model_copy(update={"entries": []}) for each in planned.manifest.settings]
+    settings = [each.but(entries=[]) for each in planned.manifest.settings]
     entry = packed(entry, edition.terms, settings)
     parts = entry.record.parts
     if variant.label == edition.terms.reference and edition.track.bound:
-        parts = list(map(_with_bound, parts, _bounds(edition, variant, executor, store)))
-    record = entry.record.model_copy(update={"settings": settings, "parts": parts})
+        parts = list(_with_bounds(parts, edition, variant, session))
+    record = entry.record.but(settings=settings, parts=parts)
     return TrackEntry(record, "official", entry.runs)
 
 
-def _bounds(
-    edition: Edition, reference: Variant, executor: Executor, store: Store
-) -> list[float | None]:
-    """The mean of the track's `bound` in each setting. It may be slow, so it is kept."""
+def _with_bounds(
+    parts: Sequence[Part], edition: Edition, reference: Variant, session: Session
+) -> Iterator[Part]:
+    """Each with the mean of the track's `bound` in its setting. It may be slow, so it is kept."""
     assert edition.track.bound is not None
-    policy = replace(reference.spec, tune={})
-    suite = replace(edition.suite([policy]), metrics=(edition.track.bound,))
-    planned, _ = tune(prepare(suite, edition.track.registry), Tuning(lambda _: 0), store, executor)
-    evaluate(
-        [(each.candidates[0], planned.runs_of(each)) for each in planned.work], store, executor
+    suite = replace(
+        edition.suite([replace(reference.spec, tune={})]), metrics=(edition.track.bound,)
     )
+    planned = prepare(suite, session.registry)
+    session.evaluate((work.candidates[0], planned.runs_of(work)) for work in planned.work)
+    bounds = {}
+    for work in planned.work:
+        cell = planned.read(work, work.candidates[0], session.store, planned.runs_of(work))
+        summary = None if cell.skipped else cell.summary(cell.entry.measures[0].name)
+        bounds[work.position.setting] = summary.mean if summary else None
 
-    cells = [cell for (cell,) in read_cells(store, planned.manifest)]
-    summaries = [
-        None if cell.skipped else cell.summary(cell.entry.measures[0].name) for cell in cells
-    ]
-    return [summary.mean if summary else None for summary in summaries]
-
-
-def _with_bound(part: Part, bound: float | None) -> Part:
-    if not part.row.measures:
-        return part
-    scored, *checks = part.row.measures
-    measures = [scored.model_copy(update={"bound": bound}), *checks]
-    return part.model_copy(update={"row": part.row.model_copy(update={"measures": measures})})
+    for at, part in enumerate(parts):
+        scored = [each.but(bound=bounds.get(at)) for each in part.row.measures[:1]]
+        yield part.but(row=part.row.but(measures=scored + part.row.measures[1:]))
 
 
 def _write(edition: Edition, others: Sequence[TrackEntry], new: Sequence[str]) -> None:
@@ -165,7 +153,7 @@ def _write(edition: Edition, others: Sequence[TrackEntry], new: Sequence[str]) -
 
     def portable(entry: TrackEntry) -> TrackEntry:
         # The track's file has the policy, whose text may name this machine's folders.
-        return replace(entry, record=entry.record.model_copy(update={"policy": "", "written": ""}))
+        return replace(entry, record=entry.record.but(policy="", written=""))
 
     if not track.has_folder:
         own = [edition.found[each.label] for each in track.official if each.label in edition.found]

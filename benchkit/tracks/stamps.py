@@ -17,8 +17,8 @@ STAMP_FILE = "verified.json"
 
 def with_stamp(files: Mapping[str, bytes], checked: Verification) -> dict[str, bytes]:
     """An entry's files, and the stamp of what was checked."""
-    checked = checked.model_copy(update={"digest": hashlib.sha256(files[ENTRY_FILE]).hexdigest()})
-    sealed = checked.model_copy(update={"seal": _seal_of(checked)})
+    checked = checked.but(digest=hashlib.sha256(files[ENTRY_FILE]).hexdigest())
+    sealed = checked.but(seal=_seal_of(checked))
     return {**files, STAMP_FILE: sealed.model_dump_json(indent=1).encode()}
 
 

@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import distribution, packages_distributions
 from pathlib import Path
@@ -20,11 +20,10 @@ from benchkit.loading.data import digest_of
 from benchkit.loading.libraries import OURS, spec_of, top_of
 from benchkit.loading.specs import Spec
 from benchkit.planning.variants import Variant
-from benchkit.running.execution import Executor
-from benchkit.store.database import Store
+from benchkit.running.session import Say, Session
 from benchkit.store.records import Credit, EntryRecord
 from benchkit.tracks.edition import Edition
-from benchkit.tracks.entering import Entered, enter, plan_entries, spec_text
+from benchkit.tracks.entering import enter, plan_entries, spec_text
 from benchkit.tracks.entrants import twin_of
 from benchkit.tracks.entry import TrackEntry, packed
 from benchkit.tracks.names import require_own_name, require_plain_credit
@@ -40,14 +39,8 @@ class Refused(InputError):
 
 
 def submit(
-    edition: Edition,
-    spec: Spec,
-    credit: Credit,
-    out: Path,
-    store: Store,
-    executor: Executor,
-    say: Callable[[str], None],
-) -> Entered:
+    edition: Edition, spec: Spec, credit: Credit, out: Path, session: Session, say: Say
+) -> TrackEntry:
     """Plays what the store lacks, and writes the folder `out`."""
     _require_free(out)
     require_plain_credit(credit)
@@ -61,11 +54,10 @@ def submit(
     for name in itertools.filterfalse(FILE_NAME.fullmatch, code.files):
         raise InputError(f"a board can't keep a file called {name}. Rename it.")
 
-    entered = enter(edition, planned, store, executor, full=True, say=say)
-    (entry,) = entered.entries
-    require_rank(edition, entry, [])
+    (local,) = enter(edition, planned, session, full=True, say=say).entries
+    require_rank(edition, local, [])
 
-    entry = packed(entry, edition.terms, edition.settings)
+    entry = packed(local, edition.terms, edition.settings)
     record = entry.record
     _require_no_paths(record)
     text = functools.partial(spec_text, variant, target=code.target, place=code.add_data)
@@ -73,16 +65,16 @@ def submit(
     changes = {
         "policy": text(variant.choices[record.chosen]),
         "written": text(variant.choices[0], tune=True),
-        "credit": record.credit.model_copy(update=given),
+        "credit": record.credit.but(**given),
         "files": {name: digest_of(content) for name, content in code.files.items()},
         "requirements": sorted(code.requirements),
     }
-    files = contents(replace(entry, record=record.model_copy(update=changes)), code.files)
+    files = contents(replace(entry, record=record.but(**changes)), code.files)
     limits.require(sum(map(len, files.values())), limits.SUBMISSION_BYTES, "bytes in a submission")
     _require_free(out)  # again, since playing takes time
     write_folder(out, files)
     say("\n  ".join([f"Packed into {out}:", *sorted(files)]))
-    return entered
+    return local
 
 
 def require_rank(edition: Edition, entry: TrackEntry, submitted: Sequence[TrackEntry]) -> Standing:

@@ -1,7 +1,7 @@
 """A track's TOML file, read into its terms and a suite of its official policies."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -98,7 +98,8 @@ class Track:
         resolver = Resolver(registry)
         worlds = tuple(_world(crossing, resolver) for crossing in suite.crossings)
         metrics = tuple(_single("metric", spec, resolver) for spec in suite.metrics)
-        official = tuple(_single("policy", spec, resolver) for spec in suite.policies)
+        policies = (replace(spec, tries_default=True) for spec in suite.policies)
+        official = tuple(_single("policy", spec, resolver) for spec in policies)
         with located(path.name):
             _check_settings(suite, worlds, one_rule=fields["stopping"] is not None)
             reference = choose(fields["reference"], _distinct_labels(official), "reference")

@@ -12,7 +12,7 @@ _STDERR = 2
 
 
 @contextlib.contextmanager
-def stdout_to_stderr() -> Iterator[None]:
+def quiet_plugins() -> Iterator[None]:
     """Sends what is printed inside to standard error. It is for a command, not for a library.
 
     Native libraries and child processes write to descriptor 1 itself, and may do so late, from a

@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from benchkit.api import Place, installed_registry
+from benchkit.api import Place, open_session
 from benchkit.engine.generators import callers_globals
 from benchkit.files import DEFAULT_STORE
 from benchkit.planning.suite import Source
@@ -57,10 +57,8 @@ def hardest(
     """
     files = [None if each is None else Path(each).expanduser() for each in (out, plot)]
     sought = source, env, policy, against, stop, metric, vary, budget, runs, seed
-    request = Request(*sought, files[0], files[1], force, interpret)
-    with callers_globals(), Executor(jobs, scheduler, timeout) as executor:
-        path = Path(store) if store else None
-        results = hunt(request, installed_registry(), path, executor, lambda _: None)
+    with open_session(store, jobs, scheduler, timeout, force) as session:
+        results = hunt(Request(*sought, files[0], files[1], interpret), session)
 
     for note in results.left_out:
         warnings.warn(note, stacklevel=2)

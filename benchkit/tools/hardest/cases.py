@@ -11,7 +11,6 @@ from benchkit.loading.resolver import Resolver
 from benchkit.loading.specs import Spec, read_spec
 from benchkit.planning.suite import Crossing, Source, Suite
 from benchkit.planning.variants import Variant, expand
-from benchkit.store.records import UNNAMED
 from benchkit.tracks.edition import Edition
 from benchkit.tracks.track_file import is_track
 
@@ -50,8 +49,7 @@ def cases(source: Source | None, env: Any, stop: Any, resolver: Resolver) -> lis
 
     rivals: Iterator[Spec] = iter(())
     if source is None:
-        crossing = Crossing((read_spec(env, "--env"),), (read_spec(stop or "horizon", "--stop"),))
-        suite = Suite(UNNAMED, (crossing,), (), ())
+        suite = Suite.of_flags([env], [stop or "horizon"])
     elif not isinstance(source, dict) and is_track(str(source), resolver.registry):
         edition = Edition.load(str(source), resolver.registry)
         suite = edition.as_suite()

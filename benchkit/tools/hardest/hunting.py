@@ -1,7 +1,7 @@
 """Checks a request, searches each of its settings, and measures what was found afresh."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,7 +15,6 @@ from benchkit.errors import InputError, located
 from benchkit.limits import RUNS
 from benchkit.loading import parameters
 from benchkit.loading.parameters import INSTANCE_SEED
-from benchkit.loading.registry import Registry
 from benchkit.loading.resolver import Resolver
 from benchkit.loading.specs import Spec
 from benchkit.planning.options import Options
@@ -23,10 +22,8 @@ from benchkit.planning.suite import Seed, Source, Suite
 from benchkit.planning.variants import Variant
 from benchkit.planning.work import Plan, Work
 from benchkit.report.tables.texts import number
-from benchkit.running.evaluation import Counts
-from benchkit.running.execution import Executor
-from benchkit.running.session import carry_out, prepare
-from benchkit.store.database import Store
+from benchkit.running.session import Say, Session
+from benchkit.running.suites import carry_out, prepare
 from benchkit.tools.hardest.cases import Case, bounded, cases, one_value
 from benchkit.tools.hardest.findings import Finding, Hardest, check_suite_file, write_suite
 from benchkit.tools.hardest.search import Found, Search
@@ -60,32 +57,18 @@ class Request:
     seed: int
     out: Path | None
     plot: Path | None
-    force: bool
     interpret: bool
 
 
-def hunt(
-    request: Request,
-    registry: Registry,
-    path: Path | None,
-    executor: Executor,
-    say: Callable[[str], None],
-) -> Hardest:
-    """Carries out a request, with its runs in the store at `path`. `say` hears of progress."""
-    hunter = _Hunter(request, registry)
-    store = Store(path, create=True)
-
-    counts = Counts()
+def hunt(request: Request, session: Session, say: Say = lambda _: None) -> Hardest:
+    """Carries out a request. `say` hears of progress."""
+    hunter = _Hunter(request, session)
     found = []
     for position, (case, space, work) in enumerate(hunter.searches, start=1):
         say(f"Searching {position} of {len(hunter.searches)}: {case.title}")
-        search = Search(space, work, store, executor, force=request.force)
-        found.append(search.run(hunter.budget, hunter.runs))
-        counts += search.counts
+        found.append(Search(space, work, session).run(hunter.budget, hunter.runs))
 
-    results = hunter.measure(found, store, executor)
-    results.reused += counts.reused
-    results.computed += counts.computed
+    results = hunter.measure(found).counted_by(session)
     if request.plot:
         results.plot(request.plot, metric=results.findings[0].metric)
     return results
@@ -94,9 +77,10 @@ def hunt(
 class _Hunter:
     """Checks the whole request before anything is played. `searches` are those that can be made."""
 
-    def __init__(self, request: Request, registry: Registry) -> None:
+    def __init__(self, request: Request, session: Session) -> None:
         self._request = request
-        self._resolver = Resolver(registry)
+        self._session = session
+        self._resolver = Resolver(session.registry)
         self._policy = one_value(request.policy, "--policy")
         budget, self.runs, self._seed = (_checked(request, name) for name in _CHECKS)
         _check_files(request)
@@ -159,12 +143,12 @@ class _Hunter:
         places = [1 + rivals.index(case.rival) if case.rival else 0 for case in chosen]
         return _only(planned, [{0, place} for place in places])
 
-    def measure(self, found: Sequence[Found], store: Store, executor: Executor) -> Hardest:
+    def measure(self, found: Sequence[Found]) -> Hardest:
         """Plays what was found as a suite, and writes that if a file was asked for."""
         pairs = zip(self.searches, found, strict=True)
         chosen = [replace(case, environment=each.environment) for (case, _, _), each in pairs]
         runs = [each.runs for each in found]
-        planned, results = self._measured(chosen, found, runs, store, executor)
+        planned, results = self._measured(chosen, found, runs)
 
         # A rival that fails rarely looks better than it is in a few runs.
         confirming = [
@@ -172,10 +156,7 @@ class _Hunter:
             for count, finding in zip(runs, results.findings, strict=True)
         ]
         if confirming != runs:
-            first = results.computed
-            planned, results = self._measured(chosen, found, confirming, store, executor)
-            results.reused -= min(first, results.reused)
-            results.computed += first
+            planned, results = self._measured(chosen, found, confirming)
 
         if self._request.out:
             worlds = [(case.environment.text, case.rule.text) for case in chosen]
@@ -184,20 +165,10 @@ class _Hunter:
         return results
 
     def _measured(
-        self,
-        chosen: Sequence[Case],
-        found: Sequence[Found],
-        runs: Sequence[int],
-        store: Store,
-        executor: Executor,
+        self, chosen: Sequence[Case], found: Sequence[Found], runs: Sequence[int]
     ) -> tuple[Plan, Hardest]:
         planned = self._plan(chosen, runs)
-        manifest, by_setting, counts = carry_out(
-            planned, store, executor, force=self._request.force
-        )
-
-        results = Hardest(manifest, by_setting, store.path)
-        results.reused, results.computed = counts.reused, counts.computed
+        results = Hardest(*carry_out(planned, self._session), self._session.store.path)
         results.left_out = self._left_out
         results.findings = [
             Finding(
@@ -206,7 +177,7 @@ class _Hunter:
                 [cell for cell in cells if cell.entry.cell],
                 self._in_words(each.environment, cells[0].setting.horizon),
             )
-            for case, each, cells in zip(chosen, found, by_setting, strict=True)
+            for case, each, cells in zip(chosen, found, results.by_setting, strict=True)
         ]
         return planned, results
 
@@ -257,7 +228,5 @@ def _only(planned: Plan, wanted: Sequence[set[int]]) -> Plan:
     kept = [each for each in planned.work if each.position.entry in wanted[each.position.setting]]
     skip = {"skipped": "is another setting's rival."}
     others = [each for each in planned.work if each not in kept]
-    marked = planned.with_work(
-        replace(each, entry=each.entry.model_copy(update=skip)) for each in others
-    )
+    marked = planned.with_work(replace(each, entry=each.entry.but(**skip)) for each in others)
     return replace(marked, work=kept)

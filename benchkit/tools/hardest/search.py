@@ -5,6 +5,7 @@ the hardest of those, or a pool of the environment's own draws, ever more runs u
 All of that is on tuning's seeds, which no table reports on.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -17,9 +18,7 @@ from benchkit.planning.recording import record_of
 from benchkit.planning.variants import Variant
 from benchkit.planning.work import Candidate, Work
 from benchkit.protocols import Floats
-from benchkit.running.evaluation import Counts, evaluate
-from benchkit.running.execution import Executor
-from benchkit.store.database import Store
+from benchkit.running.session import Session
 from benchkit.tools.hardest.space import Space
 from benchkit.tracks.scores import Scale
 
@@ -76,22 +75,17 @@ class Found:
 class Search:
     """`work` is the policy's in the setting, and then its rival's if it has one."""
 
-    def __init__(
-        self, space: Space, work: Sequence[Work], store: Store, executor: Executor, *, force: bool
-    ) -> None:
+    def __init__(self, space: Space, work: Sequence[Work], session: Session) -> None:
         self._space = space
         self._originals = [each.candidates[0] for each in work]
         self._measure = work[0].entry.measures[0]
-        self._store = store
-        self._executor = executor
-        self._force = force
+        self._session = session
 
         self._seed = self._originals[0].cell.seed
         self._rng = np.random.default_rng([self._seed, 1])
         self._scale = Scale(1.0)
         self._tried = 0
         self._refusals: list[str] = []
-        self.counts = Counts()
 
     def run(self, budget: int, runs: int | None) -> Found:
         """The hardest instance that it finds within about so many rounds."""
@@ -244,7 +238,7 @@ class Search:
             replace(
                 each,
                 cell=replace(each.cell, environment=environment.component),
-                record=each.record.model_copy(update=changes),
+                record=each.record.but(**changes),
             ).reseeded(noise, tuning=tuning)
             for each in self._originals
         ]
@@ -255,26 +249,21 @@ class Search:
     ) -> list[_Instance]:
         """Brings each up to so many runs. Returns those that no component has refused."""
         counts = {each: (runs, math.ceil(runs / rivals_part)) for each, runs in wanted}
-        new = [
-            (candidate, range(len(each.values[at]) if each.values else 0, counts[each][at]))
-            for each in counts
-            for at, candidate in enumerate(each.candidates)
-        ]
-        self.counts += evaluate(new, self._store, self._executor, force=self._force, title=title)
+        pairs = (zip(each.candidates, counts[each], strict=False) for each in counts)
+        self._session.evaluate(itertools.chain(*pairs), title)
         return [each for each in counts if self._read(each, counts[each])]
 
     def _read(self, instance: _Instance, counts: Sequence[int]) -> bool:
         values = []
         costs = []
         for candidate, runs in zip(instance.candidates, counts, strict=False):
-            key = candidate.metric_keys[0]
-            data = self._store.load(candidate.record.key, [key], runs)
+            data = candidate.runs_in(self._session.store, runs)
             for cause in data.failures.values():
                 if data.refused:
                     self._refusals.append(cause)
                     return False
                 raise InputError(f"on {instance.environment.text}, {cause}")
-            values.append(data.values[key])
+            values.append(data.values[candidate.metric_keys[0]])
             costs.append(float(data.rounds.mean()) + SET_UP)
 
         instance.values = values
