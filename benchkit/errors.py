@@ -32,13 +32,13 @@ def located(place: object) -> Iterator[None]:
 
 
 @contextmanager
-def blame(place: str) -> Iterator[None]:
+def blame(place: str, *, refusals_too: bool = False) -> Iterator[None]:
     """Turns an exception from a component's own code into bad input at its place."""
     try:
         yield
-    except Incompatible:
-        raise
     except (Exception, SystemExit) as error:
+        if isinstance(error, Incompatible) and not refusals_too:
+            raise
         raise InputError(f"{place}: {explain(error)}") from error
 
 

@@ -4,10 +4,9 @@ import ctypes
 import functools
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar, cast
 
 from benchkit import limits
 from benchkit.errors import InputError
@@ -15,7 +14,6 @@ from benchkit.errors import InputError
 DEFAULT_STORE = Path(".benchkit/results.sqlite")
 
 _RENAME_EXCHANGE = 2
-_Content = TypeVar("_Content", str, bytes)
 
 unchanging: set[Path] = set()  # the copies of data files that runs are given
 
@@ -27,22 +25,12 @@ def cache_folder() -> Path:
 
 def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
     """A file's content. One that is missing or past the limit is refused by name."""
-    return _kept(_bytes_of, path, limit) if path in unchanging else _bytes_of(path, limit)
+    return (_kept_bytes if path in unchanging else _bytes_of)(path, limit)
 
 
 def read_text(path: Path, limit: int = limits.FILE_BYTES) -> str:
     """A UTF-8 file's text, without a byte-order mark and with Unix line ends."""
-    return _kept(_text_of, path, limit) if path in unchanging else _text_of(path, limit)
-
-
-def _kept(read: Callable[[Path, int], _Content], path: Path, limit: int) -> _Content:
-    """The same object in each run, so that a cache finds it without hashing it again."""
-    return cast(_Content, _remembered(read, path, limit))
-
-
-@functools.lru_cache(maxsize=256)
-def _remembered(read: Callable[[Path, int], str | bytes], path: Path, limit: int) -> str | bytes:
-    return read(path, limit)
+    return (_kept_text if path in unchanging else _text_of)(path, limit)
 
 
 def _bytes_of(path: Path, limit: int) -> bytes:
@@ -63,6 +51,11 @@ def _text_of(path: Path, limit: int) -> str:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+# Each run gets the same object, so that a reader's cache finds it without hashing it again.
+_kept_bytes = functools.lru_cache(_bytes_of)
+_kept_text = functools.lru_cache(_text_of)
 
 
 @contextmanager

@@ -2,19 +2,18 @@
 
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from annotated_types import Interval
 
 from benchkit import limits
 from benchkit.analysis.selection import entries_called, metric_called, settings_called
-from benchkit.errors import InputError, choose, located
+from benchkit.errors import InputError, located
 from benchkit.loading import parameters
 from benchkit.store.records import Outline
 
-KINDS = ("curves", "sweep", "box")
-SCALES = ("linear", "log")
-X_SCALES = (*SCALES, "log-inverse")
 FIGURE_INCHES = 50
 
 
@@ -23,29 +22,27 @@ class PlotOptions:
     """What is None or empty is chosen to fit the results. docs/figures.md describes each."""
 
     metric: str | None = None
-    kind: str | None = None
-    only: tuple[str, ...] = ()
-    settings: tuple[str, ...] = ()
+    kind: Literal["curves", "sweep", "box"] | None = None
+    only: Any = ()
+    settings: Any = ()
     x: str | None = None
-    xscale: str | None = None
-    yscale: str | None = None
+    xscale: Literal["linear", "log", "log-inverse"] | None = None
+    yscale: Literal["linear", "log"] | None = None
     title: str | None = None
     xlabel: str | None = None
     ylabel: str | None = None
-    size: tuple[float, float] | None = None
-    columns: int | None = None
+    size: Any = None
+    columns: Annotated[int, Interval(ge=1, le=limits.PANELS)] | None = None
 
 
 def read_options(table: Mapping[str, Any], base: PlotOptions | None = None) -> PlotOptions:
     """`base`, with the table's checked values in place of its own. A value of None is left out."""
-    values = {}
-    for key, value in table.items():
-        name = choose(str(key), _READERS, "option")
+    checked = parameters.read_keys(table, PlotOptions.__annotations__)
+    values = {name: value for name, value in checked.items() if value is not None}
+    for name, read in {"only": _names, "settings": _names, "size": _size}.items():
         if name in values:
-            raise InputError(f"'{name}' is given twice, in different letter case.")
-        if value is not None:
             with located(name):
-                values[name] = _READERS[name](value)
+                values[name] = read(values[name])
     return replace(base or PlotOptions(), **values)
 
 
@@ -101,17 +98,9 @@ def _without_what_was_not_run(options: PlotOptions, outline: Outline) -> PlotOpt
     return replace(options, only=tuple(only), settings=tuple(settings))
 
 
-def _text(value: Any) -> str:
-    return str(parameters.check(str, value))
-
-
 def _names(value: Any) -> tuple[str, ...]:
     items = value if isinstance(value, list | tuple) else [value]
     return tuple(item.__name__ if isinstance(item, type) else str(item) for item in items)
-
-
-def _one_of(options: tuple[str, ...], what: str) -> Callable[[Any], str]:
-    return lambda value: choose(_text(value), options, what)
 
 
 def _size(value: Any) -> tuple[float, float]:
@@ -130,26 +119,3 @@ def _size(value: Any) -> tuple[float, float]:
             f"each side must be from 1 to {FIGURE_INCHES} inches, not {width:g}x{height:g}."
         )
     return width, height
-
-
-def _columns(value: Any) -> int:
-    columns = int(parameters.check(int, value))
-    if not 1 <= columns <= limits.PANELS:
-        raise InputError(f"it must be from 1 to {limits.PANELS}, not {columns}.")
-    return columns
-
-
-_READERS: dict[str, Callable[[Any], Any]] = {
-    "metric": _text,
-    "kind": _one_of(KINDS, "kind of plot"),
-    "only": _names,
-    "settings": _names,
-    "x": _text,
-    "xscale": _one_of(X_SCALES, "scale"),
-    "yscale": _one_of(SCALES, "scale"),
-    "title": _text,
-    "xlabel": _text,
-    "ylabel": _text,
-    "size": _size,
-    "columns": _columns,
-}

@@ -25,7 +25,7 @@ app = typer.Typer(
 def _with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """A parameter that is annotated with a dataclass stands for its fields, each an option."""
     own = inspect.signature(command).parameters
-    groups = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {n: e.annotation for n, e in own.items() if is_dataclass(e.annotation)}
     parameters = [each for name, each in own.items() if name not in groups]
     parameters += [e for cls in groups.values() for e in inspect.signature(cls).parameters.values()]
 

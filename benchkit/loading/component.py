@@ -12,6 +12,7 @@ from benchkit.loading.code import Code
 from benchkit.loading.data import DataFile
 from benchkit.loading.holdings import holdings_of
 from benchkit.loading.libraries import DISTRIBUTION, top_of
+from benchkit.loading.nested import leaves, mapped
 from benchkit.loading.parameters import INSTANCE_SEED, holds_instances
 
 __all__ = ["Code", "Component", "DataFile"]
@@ -49,7 +50,7 @@ class Component:
         """
         if not self.is_built_in:
             holdings_of(self.code)  # which notes them before __init__ can change them
-        parameters = _fresh(self.parameters, original_files)
+        parameters = mapped(functools.partial(_fresh, original_files), self.parameters)
         if INSTANCE_SEED in parameters and holds_instances(self.cls):
             arguments = np.random.default_rng(parameters.pop(INSTANCE_SEED)), *arguments[1:]
         if (seconds := patience.limit.get()) is None:
@@ -64,7 +65,7 @@ class Component:
         return shipping.pack(self.parameters, f"a parameter of {self.id}", imported)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if _is_plain(self.parameters):
+        if all(map(_holds_no_code, leaves(self.parameters, _has_other_keys))):
             return Component, (self.kind, self.id, self.code, self.parameters, self.origin)
         return _unpacked, (self.kind, self.id, self.code, self._packed_parameters, self.origin)
 
@@ -73,29 +74,17 @@ def _unpacked(kind: str, id: str, code: Code, parameters: bytes, origin: str) ->
     return Component(kind, id, code, shipping.unpack(parameters), origin)
 
 
-def _fresh(value: Any, original_files: bool) -> Any:
-    kind = type(value)
-    if kind in _IMMUTABLE:
-        return value
-    if kind is dict:
-        return {
-            key: item if type(item) in _IMMUTABLE else _fresh(item, original_files)
-            for key, item in value.items()
-        }
-    if kind is list or kind is tuple:
-        return kind([_fresh(item, original_files) for item in value])
-    if kind is DataFile:
+def _fresh(original_files: bool, value: Any) -> Any:
+    if type(value) is DataFile:
         return value.path if original_files and not value.address else value.snapshot()
-    return deepcopy(value)
+    return value if type(value) in _IMMUTABLE else deepcopy(value)
 
 
-def _is_plain(value: Any) -> bool:
-    """Whether a value holds no code."""
-    kind = type(value)
-    if kind is dict:
-        return _is_plain(list(value)) and _is_plain(list(value.values()))
-    if kind is list or kind is tuple:
-        return all(map(_is_plain, value))
-    if kind is np.ndarray:
+def _has_other_keys(table: dict[Any, Any]) -> bool:
+    return not _IMMUTABLE.issuperset(map(type, table))
+
+
+def _holds_no_code(value: Any) -> bool:
+    if type(value) is np.ndarray:
         return not value.dtype.hasobject
-    return kind in _IMMUTABLE or kind is DataFile
+    return type(value) in _IMMUTABLE or type(value) is DataFile

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from benchkit import files
 from benchkit.loading.addresses import Address
+from benchkit.loading.nested import leaves
 
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _scratch_folders: list[Path] = []  # one, once it has been chosen
@@ -74,6 +75,11 @@ class DataFile:
             copy.write_bytes(self.content)
         files.unchanging.add(copy)
         return copy
+
+
+def has_file(value: Any) -> bool:
+    """Whether a parameter's value is or holds a data file."""
+    return any(isinstance(each, DataFile) for each in leaves(value))
 
 
 def digest_of(content: bytes) -> str:

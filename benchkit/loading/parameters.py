@@ -13,6 +13,7 @@ import numpy as np
 from annotated_types import Ge
 
 from benchkit.errors import InputError, choose, located
+from benchkit.loading.nested import leaves
 from benchkit.loading.notation import toml_value
 
 REQUIRED = inspect.Parameter.empty
@@ -114,6 +115,18 @@ def resolve(cls: type, given: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
+def read_keys(table: Mapping[str, Any], annotations: Mapping[str, Any]) -> dict[str, Any]:
+    """A table's checked values, each under its key's usual spelling. Any other key is refused."""
+    values = {}
+    for key, value in table.items():
+        name = choose(str(key), annotations, "key")
+        if name in values:
+            raise InputError(f"'{name}' is given twice, in different letter case.")
+        with located(name):
+            values[name] = value if annotations[name] is Any else check(annotations[name], value)
+    return values
+
+
 def check(annotation: Any, value: Any) -> Any:
     """The value as the annotation's type. Raises InputError if it can't be one."""
     members = list(members_of(annotation))
@@ -125,7 +138,7 @@ def check(annotation: Any, value: Any) -> Any:
     _refuse_nan(checked)
 
     # pydantic would take true for 1.
-    for before, after in zip(_leaves(value), _leaves(checked), strict=False):
+    for before, after in zip(leaves(value), leaves(checked), strict=False):
         if type(before) is bool and type(after) is not bool:
             shown = str(value).lower()[:60]
             raise InputError(f"got {shown}, but it should be {describe(annotation)}.")
@@ -188,16 +201,8 @@ def _validate(annotation: Any, value: Any) -> Any:
         raise InputError(f"{where}got {deepest['input']!r:.60}, but {wanted}.") from None
 
 
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from _leaves(item)
-    else:
-        yield value
-
-
 def _refuse_nan(value: Any) -> None:
-    for position, leaf in enumerate(_leaves(value), start=1):
+    for position, leaf in enumerate(leaves(value), start=1):
         if isinstance(leaf, float) and math.isnan(leaf):
             where = f"item {position} " if isinstance(value, list) else ""
             raise InputError(f"{where}is NaN, which is not a number.")

@@ -12,6 +12,8 @@ from benchkit.errors import InputError, choose, located
 from benchkit.loading import parameters
 from benchkit.loading.addresses import Address
 from benchkit.loading.component import Code, Component, DataFile
+from benchkit.loading.data import has_file
+from benchkit.loading.nested import mapped
 from benchkit.loading.notation import write_spec
 from benchkit.loading.registry import Item, Registry
 from benchkit.loading.specs import RESERVED_KEYS, Spec, read_spec
@@ -58,13 +60,9 @@ class Resolver:
             _refuse_misplaced_keys(cls, given)
             given = parameters.canonical(cls, given)
             checked = parameters.resolve(cls, self._with_stand_ins(cls, given))
-            values = self._read_files(checked, spec.folder)
+            values = mapped(lambda value: self._read_file(value, spec.folder), checked)
 
-        written = dict(given)
-        for name in given:
-            own = values[name] if isinstance(values[name], list) else [values[name]]
-            if any(isinstance(each, DataFile) for each in own):
-                written[name] = values[name]
+        written = {name: values[name] if has_file(values[name]) else given[name] for name in given}
         component = Component(found.kind, found.id, found.code, values, found.origin)
         return component, write_spec(found.address, written)
 
@@ -99,12 +97,8 @@ class Resolver:
         """Each address becomes a path that stands for it, so that it is checked as one."""
 
         def stand_in(value: Any) -> Any:
-            if type(value) in (list, tuple):
-                return type(value)(map(stand_in, value))
             if type(value) is not dict:
                 return value
-            if not {str(key).casefold() for key in value} & {"url", "sha256", "package"}:
-                return {key: stand_in(item) for key, item in value.items()}
             address = Address.of(value)
             path = Path("/", str(id(self)), str(hash(address)), address.name).absolute()
             self._files.setdefault(path, DataFile.at(address))
@@ -114,24 +108,24 @@ class Resolver:
         for name, parameter in parameters.parameters_of(cls).items():
             if name in given and "Path" in parameters.describe(parameter.annotation):
                 with located(name):
-                    replaced[name] = stand_in(given[name])
+                    replaced[name] = mapped(stand_in, given[name], _is_address)
         return replaced
 
-    def _read_files(self, value: Any, folder: Path) -> Any:
-        """The value, with a DataFile for each path in it."""
-        if isinstance(value, Path):
-            path = folder / value.expanduser()
-            if path.absolute() not in self._files:
-                self._files[path.absolute()] = DataFile.read(path)
-            return self._files[path.absolute()]
-
+    def _read_file(self, value: Any, folder: Path) -> Any:
+        """A DataFile in place of a path."""
         if isinstance(value, set | frozenset) and any(isinstance(item, Path) for item in value):
-            value = tuple(sorted(value))
-        if type(value) in (list, tuple):
-            return type(value)(self._read_files(item, folder) for item in value)
-        if type(value) is dict:
-            return {key: self._read_files(item, folder) for key, item in value.items()}
-        return value
+            return tuple(self._read_file(item, folder) for item in sorted(value))
+        if not isinstance(value, Path):
+            return value
+
+        path = folder / value.expanduser()
+        if path.absolute() not in self._files:
+            self._files[path.absolute()] = DataFile.read(path)
+        return self._files[path.absolute()]
+
+
+def _is_address(table: Mapping[Any, Any]) -> bool:
+    return any(str(key).casefold() in ("url", "sha256", "package") for key in table)
 
 
 def _installed(item: Item) -> Found:

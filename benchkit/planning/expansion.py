@@ -12,7 +12,6 @@ from benchkit.planning.labels import Columns, numbering
 from benchkit.planning.recording import Describer
 from benchkit.planning.suite import Crossing, Suite
 from benchkit.planning.variants import Variant, expand
-from benchkit.store.records import key_of
 
 
 @dataclass(frozen=True)
@@ -35,24 +34,15 @@ class Pairing:
         return ", ".join([*pairs(self.environment.swept), *pairs(self.rule.swept)])
 
 
-@dataclass(frozen=True)
-class Contender:
-    """One policy of the suite."""
-
-    variant: Variant
-    label: str
-    name: str
-
-
 class Expansion:
-    """Every setting meets every contender. Entries that are written twice count once."""
+    """Every setting meets every policy. Entries that are written twice count once."""
 
     def __init__(self, suite: Suite, resolver: Resolver) -> None:
         self._resolver = resolver
         self._variants: dict[int, list[Variant]] = {}
         self.describer = Describer()
         self.pairings = self._pairings(suite)
-        self.contenders = self._contenders(suite)
+        self.policies = self._policies(suite)
         self.metrics = self._metrics(suite)
 
         self.environment_columns = _columns("environment", [p.environment for p in self.pairings])
@@ -94,23 +84,14 @@ class Expansion:
             for pairing, name, suffix in zip(pairings, names, numbering(names), strict=True)
         ]
 
-    def _contenders(self, suite: Suite) -> list[Contender]:
-        distinct: dict[tuple[str, str], Contender] = {}
+    def _policies(self, suite: Suite) -> list[Variant]:
+        distinct = {}
         for variant in self._expand("policy", suite.policies):
             keys = [self.describer.component(choice.component).key for choice in variant.choices]
-            identity = key_of(sorted(keys))
+            distinct[variant.label, *sorted(keys)] = variant
 
-            # A default label already holds the swept values.
-            swept = pairs(variant.swept) if variant.spec.label else []
-            name = " ".join([variant.label, *swept])
-            distinct[identity, variant.label] = Contender(variant, variant.label, name)
-
-        contenders = list(distinct.values())
-        suffixes = numbering(contender.name for contender in contenders)
-        return [
-            replace(contender, label=contender.label + suffix, name=contender.name + suffix)
-            for contender, suffix in zip(contenders, suffixes, strict=True)
-        ]
+        suffixes = numbering(policy.name for policy in distinct.values())
+        return [replace(policy, suffix=suffixes.pop(0)) for policy in distinct.values()]
 
     def _metrics(self, suite: Suite) -> list[Variant]:
         distinct = {self._key(metric): metric for metric in self._expand("metric", suite.metrics)}

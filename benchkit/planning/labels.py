@@ -7,6 +7,7 @@ from typing import Any
 
 from benchkit.analysis.columns import FIXED_COLUMNS
 from benchkit.loading.component import Component, DataFile
+from benchkit.loading.nested import mapped
 from benchkit.loading.notation import toml_value, write_spec
 
 _LONGEST_LABEL = 60
@@ -14,15 +15,12 @@ _LONGEST_LABEL = 60
 
 def shown(value: Any) -> Any:
     """A parameter's value as a table's cell."""
-    if isinstance(value, DataFile):
-        return value.path.name
-    if isinstance(value, Enum):
-        value = value.value
-    if value is None or isinstance(value, int | float | str):
-        return value
-    if isinstance(value, list | tuple):
-        value = [each.path.name if isinstance(each, DataFile) else each for each in value]
-    return toml_value(value)
+    value = mapped(_by_name, value.value if isinstance(value, Enum) else value)
+    return value if value is None or isinstance(value, int | float | str) else toml_value(value)
+
+
+def _by_name(value: Any) -> Any:
+    return value.path.name if isinstance(value, DataFile) else value
 
 
 def default_label(component_id: str, values: Mapping[str, Any]) -> str:
@@ -34,12 +32,8 @@ def default_label(component_id: str, values: Mapping[str, Any]) -> str:
 
 
 def _brief(value: Any) -> Any:
-    if isinstance(value, DataFile):
-        return value.path.name
-    if isinstance(value, list | tuple):
-        return [each.path.name if isinstance(each, DataFile) else each for each in value]
     if not isinstance(value, float):
-        return value
+        return mapped(_by_name, value)
     if value.is_integer() and abs(value) < 1e9:
         return int(value)
     return float(f"{value:.6g}")

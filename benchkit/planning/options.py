@@ -31,16 +31,7 @@ class Options:
     interpret: bool = False
 
 
-@dataclass(frozen=True)
-class ChangedSuite:
-    """A suite after the options. It is `standard` if they left its settings, runs and seed."""
-
-    suite: Suite
-    standard: bool
-    interpret: bool
-
-
-def apply(options: Options, suite: Suite, resolver: Resolver) -> ChangedSuite:
+def apply(options: Options, suite: Suite, resolver: Resolver) -> Suite:
     """The suite that is to run. One that is past a limit is refused before it is expanded."""
     original = suite
     suite = _with_scalars(suite, options)
@@ -56,10 +47,9 @@ def apply(options: Options, suite: Suite, resolver: Resolver) -> ChangedSuite:
 
     if not suite.metrics:
         suite = replace(suite, metrics=_default_metrics(suite, resolver))
-    as_written = (
-        _budget(original) == _budget(suite) and not options.changes and not options.interpret
-    )
-    return ChangedSuite(suite, as_written or original.name == UNNAMED, options.interpret)
+    is_changed = _budget(original) != _budget(suite) or options.changes or options.interpret
+    standard = not is_changed or original.name == UNNAMED
+    return replace(suite, standard=standard, interpret=options.interpret)
 
 
 def _budget(suite: Suite) -> list[tuple[int | None, int | None]]:

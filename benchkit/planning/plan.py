@@ -19,24 +19,23 @@ from benchkit.engine.generators import seeded_globals
 from benchkit.engine.seeds import Seeds
 from benchkit.errors import Incompatible, InputError, blame
 from benchkit.loading.resolver import Resolver
-from benchkit.planning.expansion import Contender, Expansion, Pairing
+from benchkit.planning.expansion import Expansion, Pairing
 from benchkit.planning.measures import Instances
 from benchkit.planning.near_misses import NearMiss, ignored_stop, near_misses
-from benchkit.planning.options import ChangedSuite
+from benchkit.planning.suite import Suite
 from benchkit.planning.variants import Variant, is_ours
 from benchkit.planning.work import Candidate, Plan, Position, Work
 from benchkit.store.records import Entry, Manifest, Measure, Setting
 
 
-def plan(changed: ChangedSuite, resolver: Resolver) -> Plan:
+def plan(suite: Suite, resolver: Resolver) -> Plan:
     """The manifest and the work of a suite."""
-    suite = changed.suite
     expansion = Expansion(suite, resolver)
 
     settings = []
     work = []
     for index, pairing in enumerate(expansion.pairings):
-        planner = _SettingPlanner(changed, expansion, pairing)
+        planner = _SettingPlanner(suite, expansion, pairing)
         with seeded_globals(planner.seeds):
             setting, candidates = planner.plan()
 
@@ -51,30 +50,26 @@ def plan(changed: ChangedSuite, resolver: Resolver) -> Plan:
         source=suite.source,
         runs=suite.runs,
         seed=suite.seed,
-        standard=changed.standard,
+        standard=suite.standard,
         settings=settings,
         plot=dict(suite.plot),
     )
-    return Plan(manifest, work, [each.variant for each in expansion.contenders])
+    return Plan(manifest, work, expansion.policies)
 
 
 class _SettingPlanner:
     """Plans one setting."""
 
-    def __init__(self, changed: ChangedSuite, expansion: Expansion, pairing: Pairing) -> None:
-        self._changed = changed
+    def __init__(self, suite: Suite, expansion: Expansion, pairing: Pairing) -> None:
+        self._interpret = suite.interpret
         self._expansion = expansion
         self._describer = expansion.describer
         self._pairing = pairing
 
         own_seed = pairing.crossing.seed
-        self.seeds = Seeds(changed.suite.seed if own_seed is None else own_seed, run=0)
-        self._instances = Instances(
-            pairing.environment.component,
-            pairing.rule.component,
-            self.seeds.seed,
-            changed.suite.runs,
-        )
+        self.seeds = Seeds(suite.seed if own_seed is None else own_seed, run=0)
+        world = pairing.environment.component, pairing.rule.component
+        self._instances = Instances(*world, self.seeds.seed, suite.runs)
         # Misspelt members of what all entries share. They are said once, with the first to run.
         self._shared_misses: list[NearMiss] = []
         self._said: set[NearMiss] = set()
@@ -82,32 +77,25 @@ class _SettingPlanner:
     def plan(self) -> tuple[Setting, list[list[Candidate]]]:
         """The setting, and each of its entries' candidates. A skipped entry has none."""
         environment = self._environment()
-        entries = [self._entry(contender) for contender in self._expansion.contenders]
+        entries = [self._entry(policy) for policy in self._expansion.policies]
         rule = self._pairing.rule
         try:
             with blame(_place(rule)):
                 scene = build_scene(environment, rule.component, self.seeds, original_files=True)
         except Incompatible as reason:
-            skipped = [_with(entry, skipped=f"{rule.component.id} {reason}") for entry in entries]
+            skipped = [entry.but(skipped=f"{rule.component.id} {reason}") for entry in entries]
             return self._setting(environment, RuleTraits(), skipped), [[] for _ in entries]
 
         self._shared_misses += near_misses("environment", environment)
         self._shared_misses += near_misses("stopping", scene.stopping)
-        fitted = [
-            self._fit(entry, contender.variant, scene)
-            for entry, contender in zip(entries, self._expansion.contenders, strict=True)
-        ]
+        fitted = list(map(self._fit, entries, self._expansion.policies, [scene] * len(entries)))
         setting = self._setting(environment, scene.rule_traits, [entry for entry, _ in fitted])
         return setting, [candidates for _, candidates in fitted]
 
     def _environment(self) -> Any:
         variant = self._pairing.environment
-        with blame(_place(variant)):
-            try:
-                environment = build_environment(variant.component, self.seeds, original_files=True)
-            except Incompatible as reason:
-                raise InputError(str(reason)) from None
-
+        with blame(_place(variant), refusals_too=True):
+            environment = build_environment(variant.component, self.seeds, original_files=True)
             if is_changing(environment):
                 return environment
             means = environment.mean(np.zeros(2, np.int64))
@@ -153,13 +141,12 @@ class _SettingPlanner:
             return ", ".join([environment.setting_title, *pairs(pairing.rule.swept)])
         return None
 
-    def _entry(self, contender: Contender) -> Entry:
+    def _entry(self, policy: Variant) -> Entry:
         """What is known of an entry before it meets the setting."""
-        policy = contender.variant
         return Entry(
             policy=policy.component.id,
-            label=contender.label,
-            name=contender.name,
+            label=policy.label + policy.suffix,
+            name=policy.name + policy.suffix,
             colour=policy.look.colour,
             tex=policy.look.tex,
             ours=is_ours(policy.component),
@@ -174,7 +161,7 @@ class _SettingPlanner:
             with blame(_place(policy)):
                 briefing = scene.briefing(cls)
         except Incompatible as reason:
-            return _with(entry, skipped=str(reason)), []
+            return entry.but(skipped=str(reason)), []
 
         measured, unmeasured = self._measures(self._expansion.metrics, cls, scene, briefing)
         if measured and _promise_is_unchecked(scene.rule_traits, measured):
@@ -183,10 +170,9 @@ class _SettingPlanner:
             unmeasured |= reasons_why_not
         if not measured:
             reasons = " ".join(f"{name} {reason}" for name, reason in unmeasured.items())
-            return _with(entry, skipped=reasons, unmeasured=unmeasured), []
+            return entry.but(skipped=reasons, unmeasured=unmeasured), []
 
-        entry = _with(
-            entry,
+        entry = entry.but(
             measures=[measure for _, measure in measured],
             unmeasured=unmeasured,
             stops_itself=briefing.stops_itself,
@@ -245,7 +231,7 @@ class _SettingPlanner:
                 stopping=self._pairing.rule.component,
                 metrics=tuple(metric.component for metric in metrics),
                 seed=self.seeds.seed,
-                interpret=self._changed.interpret,
+                interpret=self._interpret,
             )
             record = self._describer.cell(cell, briefing)
             command = self._run_command(choice.text, metrics)
@@ -258,7 +244,7 @@ class _SettingPlanner:
         words += ["--policy", policy, "--stop", self._pairing.rule.text]
         for metric in metrics:
             words += ["--metric", metric.text]
-        return (*words, *["--interpret"] * self._changed.interpret)
+        return (*words, *["--interpret"] * self._interpret)
 
     def _unsaid_cautions(self) -> list[str]:
         unsaid = [miss for miss in dict.fromkeys(self._shared_misses) if miss not in self._said]
@@ -279,10 +265,6 @@ def _own_cautions(policy: type, scene: Scene, briefing: Briefing) -> list[str]:
     caveats = scene.environment_traits.fact_caveats or {}
     on_facts = [caveats[fact] for fact in briefing.told if fact in caveats]
     return [*map(str, near_misses("policy", policy)), *ignored_stop(policy), *on_facts]
-
-
-def _with(entry: Entry, **changes: Any) -> Entry:
-    return entry.but(**changes)
 
 
 def _place(variant: Variant) -> str:

@@ -1,7 +1,7 @@
 """Suite files, read into a frozen Suite."""
 
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -10,9 +10,9 @@ from typing import Annotated, Any, Self
 from annotated_types import Interval
 
 from benchkit import limits
-from benchkit.errors import InputError, choose, located
+from benchkit.errors import InputError, located
 from benchkit.files import read_text
-from benchkit.loading import parameters
+from benchkit.loading.parameters import read_keys
 from benchkit.loading.registry import Registry
 from benchkit.loading.specs import Spec, as_list, read_spec
 from benchkit.store.records import UNNAMED
@@ -28,8 +28,8 @@ _SCALARS: dict[str, Any] = {
     "seed": Seed,
     "plot": dict[str, Any],
 }
-_LISTS = ("environments", "stopping", "settings", "policies", "metrics")
-_SETTING_KEYS = ("environment", "stopping", "title", "seed", "runs")
+_LISTS = dict.fromkeys(("environments", "stopping", "settings", "policies", "metrics"), Any)
+_SETTING_SCALARS: dict[str, Any] = {"title": str | None, "seed": Seed | None, "runs": Runs | None}
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Crossing:
 
 @dataclass(frozen=True)
 class Suite:
-    """What a suite's file says."""
+    """What a suite's file says. It is `standard` while no option has changed its numbers."""
 
     name: str
     crossings: tuple[Crossing, ...]
@@ -60,6 +60,8 @@ class Suite:
     runs: int = 100
     seed: int = 0
     plot: Mapping[str, Any] = field(default_factory=dict)
+    standard: bool = True
+    interpret: bool = False
 
     @classmethod
     def load(cls, source: Source, registry: Registry) -> Self:
@@ -89,10 +91,7 @@ class Suite:
     def from_table(cls, table: Mapping[str, Any], name: str, folder: Path, file: str) -> Self:
         """From a file's contents. Paths in it start at `folder`, and errors name `file`."""
         with located(file or "suite"):
-            fields = with_known_keys(table, [*_SCALARS, *_LISTS])
-            scalars = {
-                key: _checked(fields, key, _SCALARS[key]) for key in fields.keys() & _SCALARS
-            }
+            fields = read_keys(table, _SCALARS | _LISTS)
             _require_settings(fields)
 
         reader = _Reader(f"{file}, " if file else "", folder)
@@ -107,6 +106,7 @@ class Suite:
             raise InputError(f"{rules[0].place}: no setting uses it, since each has its own rule.")
         policies = reader.specs(fields, "policies")
         metrics = reader.specs(fields, "metrics")
+        scalars = {key: fields[key] for key in fields.keys() & _SCALARS}
         return cls(name, tuple(crossings), policies, metrics, **scalars)
 
 
@@ -137,32 +137,16 @@ class _Reader:
         with located(self.prefix + place):
             if not isinstance(entry, Mapping):
                 raise InputError("it must be a table with an `environment` and a `stopping` rule.")
-            fields = with_known_keys(entry, _SETTING_KEYS)
+            fields = read_keys(entry, _SETTING_SCALARS | {"environment": Any, "stopping": Any})
             if "environment" not in fields:
                 raise InputError("it has no `environment`.")
             if "stopping" not in fields and not rules:
                 raise InputError("it has no `stopping`, and the suite has no [[stopping]] entry.")
-            title = _checked(fields, "title", str | None)
-            seed = _checked(fields, "seed", Seed | None)
-            runs = _checked(fields, "runs", Runs | None)
 
         environment = self.spec(fields["environment"], f"{place}.environment")
         if "stopping" in fields:
             rules = (self.spec(fields["stopping"], f"{place}.stopping"),)
-        return Crossing((environment,), rules, title, seed, runs)
-
-
-def with_known_keys(table: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
-    """The table with each key spelt as it is known. Any other key is refused."""
-    fields = {choose(str(key), known, "key"): value for key, value in table.items()}
-    if len(fields) < len(table):
-        raise InputError("a key is given twice, in different letter case.")
-    return fields
-
-
-def _checked(fields: Mapping[str, Any], key: str, annotation: Any) -> Any:
-    with located(key):
-        return parameters.check(annotation, fields.get(key))
+        return Crossing((environment,), rules, *map(fields.get, _SETTING_SCALARS))
 
 
 def _require_settings(fields: Mapping[str, Any]) -> None:

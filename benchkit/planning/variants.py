@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from benchkit.analysis.columns import pairs
 from benchkit.contract import OUR_PAPER, PolicyTraits
 from benchkit.errors import InputError, located
 from benchkit.loading import parameters
@@ -48,6 +49,12 @@ class Variant:
     swept: dict[str, Any]
     choices: tuple[Choice, ...]
     look: Look = Look()
+    suffix: str = ""  # such as " #2", if another of the suite's has the same name
+
+    @property
+    def name(self) -> str:
+        """Its label with its swept values, which a default label already holds."""
+        return " ".join([self.label, *(pairs(self.swept) if self.spec.label else [])])
 
     @property
     def component(self) -> Component:

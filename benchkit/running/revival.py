@@ -13,6 +13,7 @@ from benchkit.engine.cell import Cell
 from benchkit.errors import InputError
 from benchkit.loading.addresses import cached_places
 from benchkit.loading.component import Component, DataFile
+from benchkit.loading.nested import leaves, mapped
 from benchkit.loading.parameters import REQUIRED, parameters_of
 from benchkit.loading.registry import FILE_KINDS, NOUNS, Registry
 from benchkit.loading.resolver import Found, Resolver
@@ -94,18 +95,14 @@ class Reviver:
 
     def _with_files(self, value: Any, record: ComponentRecord, *, as_paths: bool) -> Any:
         """A stored value, with each data file as its path here or as its digest today."""
-        if isinstance(value, list):
-            return [self._with_files(item, record, as_paths=as_paths) for item in value]
-        if not isinstance(value, dict):
-            return value
-        if set(value) != {"sha256"}:
-            return {
-                key: self._with_files(item, record, as_paths=as_paths)
-                for key, item in value.items()
-            }
 
-        file = self._file(str(value["sha256"]), record)
-        return file.path if as_paths else {"sha256": file.digest}
+        def here(leaf: Any) -> Any:
+            if not isinstance(leaf, dict):
+                return leaf
+            file = self._file(str(leaf["sha256"]), record)
+            return file.path if as_paths else {"sha256": file.digest}
+
+        return mapped(here, value, lambda table: set(table) == {"sha256"})
 
     def _file(self, digest: str, record: ComponentRecord) -> DataFile:
         stored = Path(record.files.get(digest, "?"))
@@ -127,9 +124,7 @@ class Reviver:
 
 def _holds_object(value: Any) -> bool:
     """Whether any part of a stored parameter stands for an object that has no JSON."""
-    if isinstance(value, dict):
-        return set(value) == {"object", "digest"} or any(map(_holds_object, value.values()))
-    return isinstance(value, list) and any(map(_holds_object, value))
+    return dict in map(type, leaves(value, lambda table: set(table) == {"object", "digest"}))
 
 
 def _was_an_object(place: str, name: str) -> InputError:

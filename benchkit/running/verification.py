@@ -122,7 +122,7 @@ def sample_of(runs: Sequence[int], size: int | None) -> list[int]:
 def _claims_to_stop_itself(store: Store) -> dict[str | None, set[bool]]:
     """For each cell, what the suites and entries that name it say."""
     claims: dict[str | None, set[bool]] = {}
-    rows = [row for manifest in store.suites() for row in manifest.entries]
+    rows = [row for _, manifest in store.suites() for row in manifest.entries]
     rows += [part.row for entry in store.entries() for part in entry.all_parts]
     for row in rows:
         claims.setdefault(row.cell, set()).add(row.stops_itself)

@@ -6,7 +6,6 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,17 +26,9 @@ from benchkit.store.records import (
 )
 from benchkit.store.rows import CellData, Finished, StoredRun
 
-__all__ = ["CellData", "Finished", "SavedSuite", "Store", "StoredRun"]
+__all__ = ["CellData", "Finished", "Store", "StoredRun"]
 
 R = TypeVar("R", bound=Record)
-
-
-@dataclass(frozen=True)
-class SavedSuite:
-    """A suite as one command ran it, and when, in seconds since 1970."""
-
-    manifest: Manifest
-    saved: float
 
 
 class Store(Database):
@@ -86,14 +77,10 @@ class Store(Database):
         """The description of a registered metric."""
         return self._record(ComponentRecord, "metrics", key)
 
-    def saved_suites(self) -> list[SavedSuite]:
-        """Every suite that was run, with its time, oldest first."""
-        found = self.query("SELECT record, CAST(saved AS REAL) FROM suites ORDER BY saved")
-        return [SavedSuite(self._parse(Manifest, text), saved) for text, saved in found]
-
-    def suites(self) -> list[Manifest]:
-        """Every suite that was run, oldest first."""
-        return [suite.manifest for suite in self.saved_suites()]
+    def suites(self) -> list[tuple[float, Manifest]]:
+        """Every suite that was run, oldest first, after its time in seconds since 1970."""
+        found = self.query("SELECT CAST(saved AS REAL), record FROM suites ORDER BY saved")
+        return [(saved, self._parse(Manifest, text)) for saved, text in found]
 
     def save_entry(self, entry: EntryRecord) -> None:
         """Records a track's entry, whose cells are registered."""

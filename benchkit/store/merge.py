@@ -1,10 +1,8 @@
 """Uniting stores. What the target already holds is never changed."""
 
 import math
-import sqlite3
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from sqlite3 import Connection
 
 import numpy as np
 
@@ -13,8 +11,6 @@ from benchkit.store.database import Store
 from benchkit.store.records import CellRecord
 
 TOLERANCE = 1e-9
-
-Columns = Sequence[Any]
 
 
 def same_value(first: float, second: float) -> bool:
@@ -34,37 +30,12 @@ def same_curve(first: Sequence[bytes], second: Sequence[bytes]) -> bool:
     return bool(np.allclose(ours, theirs, TOLERANCE, TOLERANCE, equal_nan=True))
 
 
-def _value_conflict(held: Columns, new: Columns) -> str | None:
-    if all(map(same_value, held, new)):
-        return None
-    return f"{new[-1]!r} against {held[-1]!r}"
-
-
-def _curve_conflict(held: Columns, new: Columns) -> str | None:
-    return None if same_curve(held, new) else "the curves differ"
-
-
-@dataclass(frozen=True)
-class _ResultTable:
-    """A table in which two stores must agree. Timings are not among its compared columns."""
-
-    name: str
-    keys: tuple[str, ...]
-    compared: tuple[str, ...]
-    conflict: Callable[[Columns, Columns], str | None]
-
-    def rows(self, connection: sqlite3.Connection, cell: str) -> dict[Columns, Columns]:
-        columns = ", ".join(self.keys + self.compared)
-        found = connection.execute(f"SELECT {columns} FROM {self.name} WHERE cell = ?", (cell,))
-        width = len(self.keys)
-        return {row[:width]: row[width:] for row in found}
-
-
-_RESULT_TABLES = (
-    _ResultTable("measures", ("run", "metric"), ("value",), _value_conflict),
-    _ResultTable("runs", ("run",), ("capped", "rounds"), _value_conflict),
-    _ResultTable("curves", ("run", "metric"), ("rounds", "points"), _curve_conflict),
-)
+# What two stores must agree on. Each row is a run, a metric or nothing, and then its numbers.
+_RESULTS = {
+    "measures": "run, metric, value",
+    "runs": "run, '', capped, rounds",
+    "curves": "run, metric, rounds, points",
+}
 
 
 def merge(target: Store, sources: Sequence[Store]) -> int:
@@ -83,11 +54,11 @@ def merge(target: Store, sources: Sequence[Store]) -> int:
         return _count_runs(ours) - before
 
 
-def _count_runs(connection: sqlite3.Connection) -> int:
+def _count_runs(connection: Connection) -> int:
     return int(connection.execute("SELECT count(*) FROM runs").fetchone()[0])
 
 
-def _copy(ours: sqlite3.Connection, theirs: sqlite3.Connection) -> None:
+def _copy(ours: Connection, theirs: Connection) -> None:
     # Nobody can verify a failure, so another store's must not count against runs that we hold.
     played = {cell for (cell,) in ours.execute("SELECT DISTINCT cell FROM runs")}
     failures = theirs.execute("SELECT * FROM failures")
@@ -100,7 +71,7 @@ def _copy(ours: sqlite3.Connection, theirs: sqlite3.Connection) -> None:
         ours.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", rows)
 
 
-def _copy_entries(target: Store, ours: sqlite3.Connection, source: Store) -> None:
+def _copy_entries(target: Store, ours: Connection, source: Store) -> None:
     """An entry names its file from its store, so it is named anew."""
     for entry in source.entries():
         file = entry.file and target.path_from_here(source.file_at(entry.file))
@@ -109,19 +80,28 @@ def _copy_entries(target: Store, ours: sqlite3.Connection, source: Store) -> Non
         ours.execute("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", row)
 
 
-def _refuse_conflicts(ours: sqlite3.Connection, theirs: sqlite3.Connection) -> None:
+def _refuse_conflicts(ours: Connection, theirs: Connection) -> None:
     for (cell,) in theirs.execute("SELECT key FROM cells").fetchall():
         known = ours.execute("SELECT record FROM cells WHERE key = ?", (cell,)).fetchone()
         if known is None:
             continue
 
-        for table in _RESULT_TABLES:
-            held = table.rows(ours, cell)
-            for key, new in table.rows(theirs, cell).items():
-                if key in held and (conflict := table.conflict(held[key], new)):
-                    record = CellRecord.model_validate_json(known[0])
-                    raise InputError(
-                        f"two different results for run {key[0]} of {record.policy.id} on "
-                        f"{record.environment.id}: {conflict}. Nothing was merged. "
-                        "`benchkit verify` shows which store is right."
-                    )
+        for run, conflict in _conflicts(ours, theirs, cell):
+            record = CellRecord.model_validate_json(known[0])
+            raise InputError(
+                f"two different results for run {run} of {record.policy.id} on "
+                f"{record.environment.id}: {conflict}. Nothing was merged. "
+                "`benchkit verify` shows which store is right."
+            )
+
+
+def _conflicts(ours: Connection, theirs: Connection, cell: str) -> Iterator[tuple[int, str]]:
+    for table, columns in _RESULTS.items():
+        statement = f"SELECT {columns} FROM {table} WHERE cell = ?"
+        held = {(run, metric): own for run, metric, *own in ours.execute(statement, (cell,))}
+        for run, metric, *new in theirs.execute(statement, (cell,)):
+            old = held.get((run, metric))
+            if old and table == "curves" and not same_curve(old, new):
+                yield run, "the curves differ"
+            if old and table != "curves" and not all(map(same_value, old, new)):
+                yield run, f"{new[-1]!r} against {old[-1]!r}"

@@ -11,7 +11,7 @@ from benchkit.contract import EnvironmentTraits, is_changing
 from benchkit.engine.assembly import build_environment
 from benchkit.engine.generators import seeded_globals
 from benchkit.engine.seeds import Seeds
-from benchkit.errors import Incompatible, InputError, blame
+from benchkit.errors import InputError, blame
 from benchkit.loading import parameters
 from benchkit.loading.notation import write_spec
 from benchkit.loading.registry import Registry
@@ -95,11 +95,8 @@ class Inspector:
 
     def _build(self, given: Mapping[str, Any]) -> Any:
         component, _ = self._resolver.component(self._found, self._spec, given)
-        with blame(self._found.id), seeded_globals(self._seeds):
-            try:
-                return build_environment(component, self._seeds, original_files=True)
-            except Incompatible as reason:
-                raise InputError(str(reason)) from None
+        with blame(self._found.id, refusals_too=True), seeded_globals(self._seeds):
+            return build_environment(component, self._seeds, original_files=True)
 
     def _facts_of(self, environment: Any) -> dict[str, Any]:
         describe = EnvironmentTraits.of(environment).describe

@@ -9,9 +9,9 @@ from typing import Self
 
 from benchkit.errors import InputError, located
 from benchkit.files import read_text
-from benchkit.loading import parameters
+from benchkit.loading.parameters import read_keys
 from benchkit.loading.registry import Registry
-from benchkit.planning.suite import read_toml, with_known_keys
+from benchkit.planning.suite import read_toml
 from benchkit.tracks.edition import Edition
 from benchkit.tracks.entry import TrackEntry
 from benchkit.tracks.requirements import PINNED_BY_A_BOARD, name_in
@@ -43,12 +43,9 @@ class Board:
             )
 
         with located(folder / BOARD_FILE):
-            fields = with_known_keys(read_toml(folder / BOARD_FILE), _KEYS)
+            fields = read_keys(read_toml(folder / BOARD_FILE), _KEYS)
             if "tracks" not in fields:
                 raise InputError('it has no `tracks`, such as tracks = ["graph-regret@1"].')
-            for key, value in fields.items():
-                with located(key):
-                    fields[key] = parameters.check(_KEYS[key], value)
         return cls(folder, **fields)
 
     @property

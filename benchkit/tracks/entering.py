@@ -8,7 +8,8 @@ from typing import Any
 from benchkit.analysis.differences import FEWEST_RUNS
 from benchkit.errors import InputError
 from benchkit.loading import parameters
-from benchkit.loading.component import DataFile
+from benchkit.loading.data import DataFile, has_file
+from benchkit.loading.nested import mapped
 from benchkit.loading.notation import write_spec
 from benchkit.loading.resolver import Resolver
 from benchkit.loading.specs import Spec
@@ -165,27 +166,19 @@ def spec_text(
     spec = variant.spec
 
     def written(value: Any) -> Any:
-        if isinstance(value, DataFile):
-            return value.written if value.address else place(value)
-        if isinstance(value, dict):
-            return {key: written(item) for key, item in value.items()}
-        return list(map(written, value)) if isinstance(value, list | tuple) else value
+        return place(value) if isinstance(value, DataFile) and not value.address else value
 
     tuned = list(parameters.canonical(cls, spec.tune))
     names = [parameters.declared_name(cls, key) for key in (*spec.given, *spec.sweep)] + tuned
     if target:  # a default file is somewhere else there
-        names += [name for name, value in component.parameters.items() if _has_file(value)]
+        names += [name for name, value in component.parameters.items() if has_file(value)]
 
-    values = {name: written(component.parameters[name]) for name in names}
+    values = {name: mapped(written, component.parameters[name]) for name in names}
     if tune and tuned:
-        points = [each.component.parameters for each in variant.choices[: size_of([spec])]]
-        grid = {name: {repr(each[name]): written(each[name]) for each in points} for name in tuned}
+        points = [
+            mapped(written, e.component.parameters) for e in variant.choices[: size_of([spec])]
+        ]
+        grid = {name: {repr(each[name]): each[name] for each in points} for name in tuned}
         values = {name: value for name, value in values.items() if name not in tuned}
         values["tune"] = {name: list(own.values()) for name, own in grid.items()}
     return write_spec(target or choice.address, values)
-
-
-def _has_file(value: Any) -> bool:
-    if isinstance(value, dict | list | tuple):
-        return any(map(_has_file, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, DataFile)

@@ -17,7 +17,7 @@ from benchkit.loading.registry import Registry
 from benchkit.loading.resolver import Resolver
 from benchkit.loading.specs import Spec, as_list, read_spec
 from benchkit.planning.recording import record_of
-from benchkit.planning.suite import Crossing, Suite, read_toml, with_known_keys
+from benchkit.planning.suite import Crossing, Suite, read_toml
 from benchkit.planning.variants import Variant, expand
 from benchkit.store.records import TRACK_PREFIX
 from benchkit.tracks.names import Names
@@ -27,36 +27,30 @@ EDITION_FILE = "track.toml"  # in a folder NAME/EDITION, beside a file for each 
 
 _Words = Annotated[str, MinLen(1)]
 _Runs = Annotated[int, Interval(ge=FEWEST_RUNS, le=limits.RUNS)]
-_SCALARS: dict[str, Any] = {
-    "title": _Words,
-    "question": _Words,
-    "topic": _Words,
-    "edition": Annotated[int, Ge(1)],
-    "runs": _Runs,
-    "tuning_runs": _Runs,
-    "floor": Annotated[float, Gt(0), Interval(lt=float("inf"))],
-    "told": list[str],
-    "assumes": list[_Words] | _Words,
-    "fault": str,
-    "credit": str,
-    "mirrors": str,
-    "reference": _Words,
-    "practice": bool,
+# Each key's type, and then its default if it has one.
+_KEYS: dict[str, tuple[Any, ...]] = {
+    "title": (_Words,),
+    "question": (_Words,),
+    "topic": (_Words, "Other tracks"),
+    "edition": (Annotated[int, Ge(1)],),
+    "runs": (_Runs,),
+    "tuning_runs": (_Runs, 30),
+    "floor": (Annotated[float, Gt(0), Interval(lt=float("inf"))],),
+    "told": (list[str], []),
+    "assumes": (list[_Words] | _Words, []),
+    "fault": (str, ""),
+    "credit": (str, ""),
+    "mirrors": (str, ""),
+    "reference": (_Words,),
+    "practice": (bool, False),
+    "metric": (Any,),
+    "checks": (Any, []),
+    "bound": (Any, None),
+    "stopping": (Any, None),
+    "settings": (Any,),
+    "policies": (Any,),
 }
-_DEFAULTS = {
-    "topic": "Other tracks",
-    "tuning_runs": 30,
-    "told": [],
-    "assumes": [],
-    "fault": "",
-    "credit": "",
-    "mirrors": "",
-    "practice": False,
-    "checks": [],
-    "stopping": None,
-    "bound": None,
-}
-_KEYS = (*_SCALARS, "metric", "checks", "bound", "stopping", "settings", "policies")
+_AS_THEY_ARE = "edition title question topic floor practice fault credit mirrors"  # in the terms
 
 
 @dataclass(frozen=True)
@@ -104,17 +98,6 @@ class Track:
             _check_settings(suite, worlds, one_rule=fields["stopping"] is not None)
             reference = choose(fields["reference"], _distinct_labels(official), "reference")
 
-        words = (
-            "edition",
-            "title",
-            "question",
-            "topic",
-            "floor",
-            "practice",
-            "fault",
-            "credit",
-            "mirrors",
-        )
         terms = Terms(
             name=name,
             address=label if installed else str(path.absolute()),
@@ -122,7 +105,7 @@ class Track:
             assumes=tuple(as_list(fields["assumes"])),
             reference=reference,
             settings=tuple(map(_setting, [suite] * len(groups), suite.crossings, worlds, groups)),
-            **{key: fields[key] for key in words},
+            **{key: fields[key] for key in _AS_THEY_ARE.split()},
         )
         bound = fields["bound"] and read_spec(fields["bound"], f"{path.name}, bound", path.parent)
         tuning_runs = fields["tuning_runs"]
@@ -179,12 +162,10 @@ def _locate(text: str, registry: Registry) -> tuple[str, Path, bool]:
 
 
 def _checked_fields(table: Mapping[str, Any]) -> dict[str, Any]:
-    fields = _DEFAULTS | with_known_keys(table, _KEYS)
+    fields = {key: own[1] for key, own in _KEYS.items() if own[1:]}
+    fields |= parameters.read_keys(table, {key: own[0] for key, own in _KEYS.items()})
     if missing := [key for key in _KEYS if key not in fields]:
         raise InputError(f"it has no `{missing[0]}`. Put plain keys above the first [[...]].")
-    for key, annotation in _SCALARS.items():
-        with located(key):
-            fields[key] = parameters.check(annotation, fields[key])
     return fields
 
 

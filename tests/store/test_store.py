@@ -143,7 +143,7 @@ def contents(path):
             getattr(Results(m, read_cells(store, m)), name)
             for name in ("summary", "runs", "curves")
         ]
-        for m in store.suites()
+        for _, m in store.suites()
     }
     return {
         name: [json.loads(frame.to_json(orient="records")) for frame in each]

@@ -44,7 +44,6 @@ PLAY_SIGNATURE = types.boolean(
     _FLOATS,
     _FLOATS,
 )
-RESPOND_SIGNATURE = types.boolean(types.int64, types.int64, types.int64)
 
 # `compiler` gives each copy of a stage's function its own types for these.
 COMPONENT: Any = None
@@ -228,3 +227,10 @@ def play(
         if stopped:
             return True
     return False
+
+
+ENTRIES: dict[str, tuple[Any, Any]] = {
+    "play": (play, PLAY_SIGNATURE),
+    "call": (call, CALL_SIGNATURE),
+    "respond": (respond, types.boolean(types.int64, types.int64, types.int64)),
+}

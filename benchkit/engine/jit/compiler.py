@@ -16,7 +16,7 @@ from benchkit.engine.jit import sampling as sampling  # it registers the Generat
 from benchkit.engine.jit.functions import UNKEYED, renamed, state_of
 from benchkit.engine.jit.libraries import deferring_inner_functions
 from benchkit.engine.jit.pipelines import EntryPipeline
-from benchkit.engine.jit.shapes import Shape, Slot, Widenings
+from benchkit.engine.jit.shapes import Outgrown, Shape, Slot
 from benchkit.engine.jit.states import State
 from benchkit.engine.jit.usage import Usage
 from benchkit.engine.stages import Stage
@@ -26,45 +26,18 @@ from benchkit.loading import bytecode
 release_array = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(_nrt_python.c_helpers["MemInfo_release"])
 
 
-class CompileError(InputError):
-    """A class marked as compiled can't be."""
-
-
-class Outgrown(Exception):
-    """Some attributes need wider slots. Pack the component with these, and compile it again."""
-
-    def __init__(self, widenings: Widenings) -> None:
-        super().__init__()
-        self.widenings = widenings
-
-
 @functools.cache
-def compile_loop() -> Callable[..., bool]:
-    """`calls.play`, as machine code."""
-    loop: Callable[..., bool] = _build(calls.play, calls.PLAY_SIGNATURE, None, None).entry_point
-    return loop
-
-
-@functools.cache
-def compile_caller() -> Callable[..., int]:
-    """`calls.call`, as machine code."""
-    caller: Callable[..., int] = _build(calls.call, calls.CALL_SIGNATURE, None, None).entry_point
-    return caller
-
-
-@functools.cache
-def compile_responder() -> Callable[..., bool]:
-    """`calls.respond`, as machine code."""
-    respond: Callable[..., bool] = _build(
-        calls.respond, calls.RESPOND_SIGNATURE, None, None
-    ).entry_point
-    return respond
+def machine_code(name: str) -> Callable[..., Any]:
+    """`play`, `call` or `respond`, of `calls`, compiled."""
+    function, signature = calls.ENTRIES[name]
+    entry: Callable[..., Any] = _build(function, signature, None, None).entry_point
+    return entry
 
 
 def compile_stages(
     stages: tuple[Stage, ...], shape: Shape, feedback: Shape, usage: Usage, *, checked: bool
 ) -> dict[Stage, int]:
-    """The address of each stage's machine code. Raises Outgrown or CompileError.
+    """The address of each stage's machine code. Raises Outgrown or InputError.
 
     `checked` adds bounds checks and guards, down to the pieces of benchkit that the stages call.
     """
@@ -116,10 +89,10 @@ def _raise_if_outgrown(shape: Shape, outgrown: list[dict[str, Slot]]) -> None:
         raise Outgrown(widenings)
 
 
-def _failure(error: Exception, cls: type, stage: Stage) -> CompileError:
+def _failure(error: Exception, cls: type, stage: Stage) -> InputError:
     method = bytecode.unwrap(getattr(cls, stage.method, None))
     code = getattr(method, "__code__", calls.play.__code__)
-    return CompileError(messages.report(error, cls, code))
+    return InputError(messages.report(error, cls, code))
 
 
 def _keyed_copy(function: Any, component: State | None, feedback: State | None) -> FunctionType:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from benchkit.engine.jit.packing import Packed, classes_in, pack
 from benchkit.engine.jit.repacking import Mould
-from benchkit.engine.jit.shapes import Shape, Widenings, widest
+from benchkit.engine.jit.shapes import Outgrown, Shape, Widenings, widest
 from benchkit.engine.jit.usage import Usage, usage_of
 from benchkit.engine.stages import Stage
 from benchkit.errors import InputError
@@ -26,14 +26,6 @@ class _Request(NamedTuple):
     checked: bool
 
 
-class _Answer(NamedTuple):
-    """What compiling has come to: only one of the three is given."""
-
-    addresses: dict[Stage, int] | None = None
-    widenings: Widenings | None = None
-    error: InputError | None = None
-
-
 class _Precedent(NamedTuple):
     """How the last object of a class was linked."""
 
@@ -47,7 +39,7 @@ class Linker:
 
     def __init__(self) -> None:
         self._usages: dict[tuple[tuple[Stage, ...], frozenset[type]], Usage] = {}
-        self._answers: dict[_Request, _Answer] = {}
+        self._answers: dict[_Request, dict[Stage, int] | Exception] = {}
         self._precedents: dict[tuple[type, tuple[Stage, ...], bool], _Precedent] = {}
 
     def pack(self, instance: object) -> Packed:
@@ -89,22 +81,22 @@ class Linker:
         while True:
             packed = pack(component, usage, widenings)
             request = _Request(stages, usage, packed.shape, feedback_of(packed), checked)
-            answer = self._answers.get(request)
-            if answer is None:
-                answer = self._answers[request] = _compile(request)
+            if request not in self._answers:
+                self._answers[request] = _compile(request)
 
-            if answer.addresses is not None:
-                return Linked(packed, answer.addresses)
-            if answer.error is not None:
-                raise answer.error.with_traceback(None)
+            answer = self._answers[request]
+            if isinstance(answer, dict):
+                return Linked(packed, answer)
+            if not isinstance(answer, Outgrown):
+                raise answer.with_traceback(None)
 
             if request in tried:
                 raise InputError(
                     "compiled objects of one class must give an attribute one type, and they "
-                    f"differ in '{next(iter(answer.widenings or {}))[1]}'."
+                    f"differ in '{next(iter(answer.widenings))[1]}'."
                 )
             tried.add(request)
-            for key, slot in (answer.widenings or {}).items():
+            for key, slot in answer.widenings.items():
                 widenings[key] = widest(widenings.get(key, slot), slot) or slot
 
     def _usage_of(self, instance: object, stages: tuple[Stage, ...]) -> Usage:
@@ -114,13 +106,11 @@ class Linker:
         return self._usages[stages, classes]
 
 
-def _compile(request: _Request) -> _Answer:
-    from benchkit.engine.jit.compiler import CompileError, Outgrown, compile_stages
+def _compile(request: _Request) -> dict[Stage, int] | Exception:
+    from benchkit.engine.jit.compiler import compile_stages
 
     stages, usage, shape, feedback, checked = request
     try:
-        return _Answer(addresses=compile_stages(stages, shape, feedback, usage, checked=checked))
-    except Outgrown as outgrown:
-        return _Answer(widenings=outgrown.widenings)
-    except CompileError as error:
-        return _Answer(error=error)
+        return compile_stages(stages, shape, feedback, usage, checked=checked)
+    except (Outgrown, InputError) as error:
+        return error

@@ -54,19 +54,16 @@ class Machine:
 
     def add_loop(self, *, changing: bool) -> None:
         """Get ready to `play`, once every stage's component has been added."""
-        from benchkit.engine.jit.compiler import compile_loop
-
         places = [self._place_of(stage) if stage else (0, 0) for stage in self._stages]
         reward = np.asarray(self.feedback.reward)
-        self.play = functools.partial(
-            compile_loop(),
+        play = functools.partial(
+            _entry("play"),
             *zip(*places, strict=True),
             self.feedback.packed.address,
             reward,
             self._gap() if changing else reward,
         )
-        if any(linked.packed.usage.draws_globally for linked in self._linked.values()):
-            self.play = sharing_globals(self.play)
+        self.play = _sharing(play, *self._linked.values())
 
     def _place_of(self, stage: Stage) -> tuple[int, int]:
         """The addresses of a stage's machine code and of its component."""
@@ -83,30 +80,21 @@ class Machine:
 
     def responder(self, cursor: Ints, arms: Ints, rewards: Floats) -> Callable[[int, int], bool]:
         """Given a round and its arm, it steps, fills the arrays and says whether the rule stops."""
-        from benchkit.engine.jit.compiler import compile_responder
-
         self._reward = np.asarray(self.feedback.reward)
         arrays = map(data_address, (self._reward, cursor, arms, rewards))
         places = (*self._place_of(STEP), *self._place_of(RULE_STOPS), self.feedback.packed.address)
         self._table = np.array([*places, *arrays, cursor[ROUNDS] + 1], np.int64)
 
-        respond = functools.partial(compile_responder(), data_address(self._table))
-        draws_globally = any(each.packed.usage.draws_globally for each in self._linked.values())
-        return sharing_globals(respond) if draws_globally else respond
+        respond = functools.partial(_entry("respond"), data_address(self._table))
+        return _sharing(respond, *self._linked.values())
 
     def call_of(self, stage: Stage) -> Call:
         """One compiled stage, for Python to call."""
-        from benchkit.engine.jit.compiler import compile_caller
-
-        caller = compile_caller()
-        packed = self._linked[stage.kind].packed
+        caller = _entry("call")
         function, component = self._place_of(stage)
         feedback = self.feedback.packed.address
-
-        def call(t: int, arm: int) -> int:
-            return caller(function, component, t, arm, feedback)
-
-        return sharing_globals(call) if packed.usage.draws_globally else call
+        linked = self._linked[stage.kind]
+        return _sharing(lambda t, arm: caller(function, component, t, arm, feedback), linked)
 
     def sync(self, kind: str) -> None:
         """Bring a component's attributes up to date, if it is compiled."""
@@ -130,3 +118,14 @@ class Machine:
         # Trusted code is still checked on another's problem and feedback.
         trusted = is_trusted(type(part)) and is_trusted(type(self._parts["environment"]))
         self._linked[kind] = self._linker.link(part, stages, feedback_of, checked=not trusted)
+
+
+def _entry(name: str) -> Callable[..., Any]:
+    from benchkit.engine.jit.compiler import machine_code
+
+    return machine_code(name)
+
+
+def _sharing(function: Callable[..., Any], *parts: Linked) -> Callable[..., Any]:
+    draws_globally = any(each.packed.usage.draws_globally for each in parts)
+    return sharing_globals(function) if draws_globally else function

@@ -65,6 +65,15 @@ Slot = Union[Kind, Array, Items, Maybe, Shape, Unusable]  # noqa: UP007 (the rec
 # Slots for the attributes, by class and name, that outgrow the value that `__init__` gives them.
 Widenings = dict[tuple[type, str], Slot]
 
+
+class Outgrown(Exception):
+    """Some attributes need wider slots. Pack the component with these, and compile it again."""
+
+    def __init__(self, widenings: Widenings) -> None:
+        super().__init__()
+        self.widenings = widenings
+
+
 # Each holds all the values of those before it.
 NUMBERS = (Kind.BOOL, Kind.INT, Kind.FLOAT)
 FORMATS: dict[Slot, str] = {Kind.BOOL: "q", Kind.INT: "q", Kind.FLOAT: "d"}

@@ -33,7 +33,7 @@ def write_site(
     """Shows these tracks, and each of the store's suites as it was last run."""
     suites = []
     if store is not None:
-        latest = {manifest.name: manifest for manifest in store.suites()}
+        latest = {manifest.name: manifest for _, manifest in store.suites()}
         suites = [Results(each, read_cells(store, each)) for _, each in sorted(latest.items())]
     if not suites and not tracks:
         raise InputError("there is no track and no stored suite to show.")

@@ -12,6 +12,7 @@ from rich.console import Console
 
 from benchkit.errors import InputError, missing_extra
 from benchkit.files import writing
+from benchkit.loading.nested import mapped
 from benchkit.report import escaping
 from benchkit.report.tables import layouts
 from benchkit.report.tables.documents import Document
@@ -51,17 +52,11 @@ def to_csv(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
 
 def to_json(data: Any) -> str:
     """Strict JSON, in which an infinite parameter is the string "inf"."""
-    return json.dumps(_finite(data), indent=1) + "\n"
+    return json.dumps(mapped(_finite, data), indent=1) + "\n"
 
 
 def _finite(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_finite(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value)
-    return value
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def export(frame: Any, path: Path) -> None:

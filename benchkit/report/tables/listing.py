@@ -17,11 +17,10 @@ _LEGEND = (
 def listing_rows(store: Store) -> list[dict[str, Any]]:
     """A row for each name that results were stored under, with the last one run at the end."""
     rows: dict[str, dict[str, Any]] = {}
-    for saved in store.saved_suites():
-        manifest = saved.manifest
+    for saved, manifest in store.suites():
         rows[manifest.name] = {
             "name": manifest.name,
-            "saved": saved.saved,
+            "saved": saved,
             "settings": len(manifest.settings),
             "policies": len({entry.name for entry in manifest.entries}),
             "runs": manifest.runs,

@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from benchkit.api import Place, open_session
-from benchkit.engine.generators import callers_globals
 from benchkit.files import DEFAULT_STORE
 from benchkit.planning.suite import Source
-from benchkit.running.execution import Executor
 from benchkit.tools.hardest.findings import Hardest
 from benchkit.tools.hardest.hunting import Request, hunt
 

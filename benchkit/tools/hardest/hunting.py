@@ -11,7 +11,7 @@ from annotated_types import Interval
 from benchkit.analysis.differences import FEWEST_RUNS
 from benchkit.analysis.statistics import ENOUGH_RUNS
 from benchkit.engine.seeds import Seeds
-from benchkit.errors import InputError, located
+from benchkit.errors import InputError
 from benchkit.limits import RUNS
 from benchkit.loading import parameters
 from benchkit.loading.parameters import INSTANCE_SEED
@@ -35,9 +35,9 @@ _ARMS_SHOWN = 8
 # Facts that `inspect` gives for theory, and that would here be taken for results.
 _OF_BOUNDS = ("delta", "lower_bound", "allocation", "observation_norm", "horizon")
 _CHECKS: dict[str, Any] = {
-    "budget": Annotated[int, Interval(ge=1000, le=10**13)] | None,
-    "runs": Annotated[int, Interval(ge=FEWEST_RUNS, le=RUNS)] | None,
-    "seed": Seed,
+    "--budget": Annotated[int, Interval(ge=1000, le=10**13)] | None,
+    "--runs": Annotated[int, Interval(ge=FEWEST_RUNS, le=RUNS)] | None,
+    "--seed": Seed,
 }
 
 
@@ -82,7 +82,8 @@ class _Hunter:
         self._session = session
         self._resolver = Resolver(session.registry)
         self._policy = one_value(request.policy, "--policy")
-        budget, self.runs, self._seed = (_checked(request, name) for name in _CHECKS)
+        numbers = {name: getattr(request, name[2:]) for name in _CHECKS}
+        budget, self.runs, self._seed = parameters.read_keys(numbers, _CHECKS).values()
         _check_files(request)
 
         wanted = cases(request.source, request.env, request.stop, self._resolver)
@@ -207,11 +208,6 @@ def _brief(fact: Any) -> str:
     if isinstance(fact, list):
         return f"{{{', '.join(map(_brief, fact))}}}"
     return number(fact) if isinstance(fact, float) else str(fact)
-
-
-def _checked(request: Request, name: str) -> Any:
-    with located(f"--{name}"):
-        return parameters.check(_CHECKS[name], getattr(request, name))
 
 
 def _check_files(request: Request) -> None:

@@ -12,7 +12,7 @@ from benchkit import limits
 from benchkit.engine.assembly import build_environment, build_scene
 from benchkit.engine.generators import seeded_globals
 from benchkit.engine.seeds import Seeds
-from benchkit.errors import Incompatible, InputError, blame, located
+from benchkit.errors import InputError, blame, located
 from benchkit.loading import parameters
 from benchkit.loading.parameters import INSTANCE_SEED
 from benchkit.loading.resolver import Resolver
@@ -135,12 +135,9 @@ class Space:
         (environment,) = expand("environment", spec, self._resolver)
 
         seeds = Seeds(0, 0)
-        with blame(environment.component.id), seeded_globals(seeds):
-            try:
-                built = build_environment(environment.component, seeds, original_files=True)
-                build_scene(built, self._rule, seeds, original_files=True)
-            except Incompatible as reason:
-                raise InputError(str(reason)) from None
+        with blame(environment.component.id, refusals_too=True), seeded_globals(seeds):
+            built = build_environment(environment.component, seeds, original_files=True)
+            build_scene(built, self._rule, seeds, original_files=True)
         return environment
 
     def sample(self) -> Variant:
