@@ -3,12 +3,21 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from benchkit.analysis.columns import counted
 from benchkit.analysis.statistics import ALPHA, Summary, summarise
 from benchkit.protocols import Floats
 from benchkit.store.database import CellData, Store
 from benchkit.store.records import ComponentRecord, Entry, Measure, Setting
+
+
+class OnTrack(NamedTuple):
+    """What a track's standings say of a cell's entry."""
+
+    ranked: bool
+    provisional: bool
+    local: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +40,12 @@ class CellResult:
     store: Store | None = None
     metrics: Sequence[ComponentRecord] = ()
     practice: "CellResult | None" = None
+    on_track: OnTrack | None = None
+
+    @property
+    def is_provisional(self) -> bool:
+        """Whether it lacks runs because its entry has played only a tenth."""
+        return bool(self.missing and self.on_track and self.on_track.provisional)
 
     @property
     def data(self) -> CellData:
@@ -99,6 +114,8 @@ class CellResult:
         return notes
 
     def _why_unranked(self) -> str:
+        if self.is_provisional:
+            return f"not ranked: provisional, {counted(self.finished, 'run')}."
         note = f"not ranked: {', '.join(self.flags)}."
         if not self.failed:
             return note

@@ -50,12 +50,10 @@ class PullHistory:
         last.pulls[PulledArm(arm, name, round(gap, 12))] += 1
         last.forget_rare_arms()
 
-    def most_pulled(self, count: int) -> list[PulledArm]:
-        """That many arms at most, from the smallest gap to the largest."""
-        total: Counter[PulledArm] = Counter()
-        for each in self.bins:
-            total.update(each.pulls)
-        return sorted((arm for arm, _ in total.most_common(count)), key=lambda arm: arm.gap)
+    @property
+    def pulls(self) -> Counter[PulledArm]:
+        """Those of the whole run."""
+        return sum((each.pulls for each in self.bins), Counter())
 
     def _join_neighbours(self) -> None:
         pairs = zip(self.bins[::2], self.bins[1::2], strict=True)

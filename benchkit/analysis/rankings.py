@@ -42,12 +42,10 @@ class Ranking:
     cells: Sequence[CellResult]
 
 
-def ranks_in(
-    cells: Sequence[CellResult], metric: str, barred: frozenset[str] | None = None
-) -> dict[CellResult, int | None]:
-    """One setting's cells that measured the metric, best first, each with its rank if it has one.
+def ranks_in(cells: Sequence[CellResult], metric: str) -> dict[CellResult, int | None]:
+    """One setting's cells that measured the metric, best first, each with any rank.
 
-    A track names the entries that are `barred` from a rank. In a suite those are the yardsticks.
+    A track says which entries can have a rank. In a suite, all but the yardsticks can.
     """
     measured = [cell for cell in cells if not cell.skipped and metric in cell.measures]
     means = {cell: summary.mean for cell in measured if (summary := cell.summary(metric))}
@@ -55,16 +53,16 @@ def ranks_in(
     ordered = sorted(means, key=means.__getitem__, reverse=higher_first)
 
     def is_barred(cell: CellResult) -> bool:
-        return cell.data.record.yardstick if barred is None else cell.entry.name in barred
+        return not cell.on_track.ranked if cell.on_track else cell.data.record.yardstick
 
     ranked = [cell for cell in ordered if not (cell.flags or is_barred(cell))]
     ranks = dict(zip(ranked, places([means[cell] for cell in ranked]), strict=True))
     return {cell: ranks.get(cell) for cell in (*ordered, *measured)}
 
 
-def rank(cells: Sequence[CellResult], metric: str, barred: frozenset[str] | None = None) -> Ranking:
+def rank(cells: Sequence[CellResult], metric: str) -> Ranking:
     """`ranks_in`, with each cell compared with the best."""
-    ranks = ranks_in(cells, metric, barred)
+    ranks = ranks_in(cells, metric)
     measure = next(iter(ranks)).measures[metric]
     means = {cell: summary.mean for cell in ranks if (summary := cell.summary(metric))}
     sound = [cell for cell in means if not cell.flags]

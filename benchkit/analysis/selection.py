@@ -127,12 +127,9 @@ def narrowed(
         if entries:
             cells = [cell for cell in cells if cell.entry.name in entries]
             cells.sort(key=lambda cell: entries.index(cell.entry.name))
-        rows = {"entries": [cell.entry for cell in cells]}
-        kept.append(outline.settings[numbers[name]].but(**rows))
+        kept.append(outline.settings[numbers[name]].but(entries=[cell.entry for cell in cells]))
         by_setting.append(cells)
-
-    outline = outline.but(settings=kept)
-    return SuiteResults(outline, by_setting, results.path, results.statuses)
+    return SuiteResults(outline.but(settings=kept), by_setting, results.path)
 
 
 def _meets(setting: Setting, condition: str) -> bool:

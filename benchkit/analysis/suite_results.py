@@ -3,20 +3,11 @@
 import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from benchkit.analysis.cell_results import CellResult, read_cell
 from benchkit.analysis.rankings import Ranking, rank
 from benchkit.store.database import Store
 from benchkit.store.records import Outline
-
-
-class Statuses(NamedTuple):
-    """The names of a track's entries that get no rank, that are provisional, and that are local."""
-
-    barred: frozenset[str] | None = None
-    provisional: frozenset[str] = frozenset()
-    local: frozenset[str] | None = None
 
 
 def read_cells(store: Store, outline: Outline) -> list[list[CellResult]]:
@@ -31,16 +22,11 @@ class SuiteResults:
     """The cells of each of an outline's settings, and their rankings. `path` is their store's."""
 
     def __init__(
-        self,
-        outline: Outline,
-        by_setting: Sequence[Sequence[CellResult]],
-        path: Path | None = None,
-        statuses: Statuses | None = None,
+        self, outline: Outline, by_setting: Sequence[Sequence[CellResult]], path: Path | None = None
     ) -> None:
         self.outline = outline
         self.by_setting = by_setting
         self.path = path
-        self.statuses = statuses or Statuses()
 
         self.cells = [cell for cells in self.by_setting for cell in cells]
         self.failed = sum(cell.failed for cell in self.cells)
@@ -61,7 +47,7 @@ class SuiteResults:
     def rankings(self) -> list[Ranking]:
         """One for each setting and each metric that was measured there."""
         return [
-            rank(cells, metric, self.statuses.barred)
+            rank(cells, metric)
             for cells in self.by_setting
             for metric in self.metrics
             if any(metric in cell.measures and not cell.skipped for cell in cells)

@@ -1,14 +1,12 @@
 """What a command says on standard error, beside the results."""
 
 import shlex
-from collections.abc import Collection
 
 from benchkit.analysis.cell_results import CellResult
 from benchkit.analysis.columns import counted
 from benchkit.analysis.slopes import horizon_slopes
 from benchkit.analysis.suite_results import SuiteResults
 from benchkit.files import DEFAULT_STORE
-from benchkit.report.run_counts import own_runs
 from benchkit.report.tables.full_report import slope_text, sweep_title
 from benchkit.report.tables.texts import DOMINATED, caveats_of, dominated_note
 from benchkit.report.tex import safe_tex
@@ -28,20 +26,17 @@ def stderr_lines(
     if not tables_shown:
         caveats = [each for cells in results.by_setting if cells for each in caveats_of(cells)]
         lines += [f"note: {caveat}" for caveat in dict.fromkeys(caveats)]
-        lines += _note_lines(results, whole.statuses.provisional)
+        lines += _note_lines(results)
         lines += slope_lines(results)
 
-    return lines + _dominated_lines(results, whole)
+    return lines + _dominated_lines(results, whole, tables_shown)
 
 
-def _note_lines(results: SuiteResults, provisional: Collection[str]) -> list[str]:
+def _note_lines(results: SuiteResults) -> list[str]:
     """Each entry's notes. One that holds in several settings is said once."""
     places: dict[tuple[str, str], list[str]] = {}
     for cell in results.cells:
-        notes = cell.notes()
-        if cell.missing and cell.entry.name in provisional:
-            notes[0] = f"not ranked: {own_runs([cell], provisional)}."
-        for note in notes:
+        for note in cell.notes():
             places.setdefault((cell.entry.name, note), []).append(cell.setting.name)
 
     lines = []
@@ -51,7 +46,7 @@ def _note_lines(results: SuiteResults, provisional: Collection[str]) -> list[str
     return lines
 
 
-def _dominated_lines(results: SuiteResults, whole: SuiteResults) -> list[str]:
+def _dominated_lines(results: SuiteResults, whole: SuiteResults, tables_shown: bool) -> list[str]:
     """A hint for each of a few entries, and a count of the rest.
 
     On a track, the user's own entries get the hints. If they need none, one is example enough.
@@ -63,14 +58,17 @@ def _dominated_lines(results: SuiteResults, whole: SuiteResults) -> list[str]:
     for cell, metric in dominated:
         firsts.setdefault(cell.entry.name, (cell, metric))
 
-    local = whole.statuses.local
-    own = [first for name, first in firsts.items() if local is None or name in local]
+    own = [
+        (cell, name) for cell, name in firsts.values() if not cell.on_track or cell.on_track.local
+    ]
     hinted = own[:_MOST_HINTS] or dominated[:1]
 
     numbers = {setting.name: number for number, setting in enumerate(whole.outline.settings, 1)}
     lines = []
     for cell, metric in hinted:
-        lines += _trace_hint(results, cell, metric, numbers[cell.setting.name])
+        cause = f"see {DOMINATED} above." if tables_shown else dominated_note(cell, metric)
+        lines.append(f"note: {cell.entry.name} on {cell.setting.name}: {cause}")
+        lines.append(_trace_hint(results, cell, metric, numbers[cell.setting.name]))
     if more := len(dominated) - len(hinted):
         lines.append(
             f"note: a few runs dominate {counted(more, 'more mean')}, "
@@ -102,18 +100,21 @@ def tex_lines(results: SuiteResults) -> list[str]:
     ]
 
 
-def _trace_hint(results: SuiteResults, cell: CellResult, metric: str, setting: int) -> list[str]:
-    note = f"note: {cell.entry.name} on {cell.setting.name}: {dominated_note(cell, metric)}"
+def _trace_hint(results: SuiteResults, cell: CellResult, metric: str, setting: int) -> str:
+    command = trace_command(results, cell, metric, setting)
+    if results.path is None:
+        return f"  To trace its worst run, keep a store and run: {command}"
+    return f"  Trace its worst run with: {command}"
 
+
+def trace_command(results: SuiteResults, cell: CellResult, metric: str, setting: int) -> str:
+    """The command that plays a cell's worst run again. `setting` counts from 1."""
     words = ["benchkit", "trace", results.outline.name]
     words += ["--policy", cell.entry.name, "--run", "worst"]
     if setting > 1:
         words += ["--setting", str(setting)]
     if metric != next(iter(cell.measures)):
         words += ["--metric", metric]
-
-    path = results.path
-    if path is not None and path != DEFAULT_STORE:
-        words += ["--store", str(path)]
-    lead_in = "Trace its worst run with" if path else "To trace its worst run, keep a store and run"
-    return [note, f"  {lead_in}: {shlex.join(words)}"]
+    if results.path and results.path.absolute() != DEFAULT_STORE.absolute():
+        words += ["--store", str(results.path)]
+    return shlex.join(words)

@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchkit.analysis.cell_results import CellResult
-from benchkit.analysis.suite_results import Statuses
 from benchkit.report import track_notes
 from benchkit.report.results import Results
 from benchkit.report.tables import frames, track_tables
 from benchkit.report.tables.documents import Document
 from benchkit.store.records import TRACK_PREFIX, Outline
-from benchkit.tracks.standings import PROVISIONAL, Standing, Standings
+from benchkit.tracks.standings import Standing, Standings
 from benchkit.tracks.terms import Terms
 
 if TYPE_CHECKING:
@@ -39,14 +38,9 @@ class TrackResults(Results):
         self.terms = table.terms
         self.left_out = [*damaged, *track_notes.left_out(table)]
         rows = table.rows
-        statuses = Statuses(
-            barred=table.barred,
-            provisional=frozenset(each.name for each in rows if each.status == PROVISIONAL),
-            local=frozenset(each.name for each in rows if each.entry.source == "local"),
-        )
         in_order = sorted(rows, key=lambda each: table.field.shown.index(each.entry))
         by_setting = list(zip(*(each.cells for each in in_order), strict=True))
-        super().__init__(_outline(self.terms, by_setting), by_setting, path, statuses)
+        super().__init__(_outline(self.terms, by_setting), by_setting, path)
 
         keys = {each.record.key for each in entered.entries} if entered else set()
         self._entered = [each for each in rows if keys and each.entry.record.key in keys]
@@ -100,11 +94,10 @@ class TrackResults(Results):
 
 
 def _outline(terms: Terms, by_setting: Sequence[Sequence[CellResult]]) -> Outline:
-    settings = []
-    for own, cells in zip(terms.settings, by_setting, strict=True):
-        changes = {"entries": [cell.entry for cell in cells], "runs": own.runs}
-        settings.append(cells[0].setting.but(**changes))
-
+    settings = [
+        cells[0].setting.but(entries=[cell.entry for cell in cells], runs=own.runs)
+        for own, cells in zip(terms.settings, by_setting, strict=True)
+    ]
     return Outline(
         name=TRACK_PREFIX + terms.label,
         title=terms.title,

@@ -256,11 +256,9 @@ def _with_claimed_runs(record: EntryRecord, claim: TrackEntry) -> TrackEntry:
         cell = part.cell and portable_cell(part.cell)
         return Part(row=part.row, cell=cell, runs=said.runs, points=[0] * len(keys))
 
-    changes = {
-        "parts": list(map(filled, record.parts, claim.record.parts)),
-        "practice": list(map(filled, record.practice, claim.record.practice)),
-    }
-    return TrackEntry(record.but(**changes), "board", runs)
+    parts = list(map(filled, record.parts, claim.record.parts))
+    practice = list(map(filled, record.practice, claim.record.practice))
+    return TrackEntry(record.but(parts=parts, practice=practice), "board", runs)
 
 
 def _with_claimed_words(entry: TrackEntry, said: EntryRecord) -> TrackEntry:

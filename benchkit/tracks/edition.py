@@ -227,17 +227,17 @@ def _in_todays_words(entry: TrackEntry, variant: Variant, track: Track) -> Track
 
     titles = zip(record.settings, track.terms.settings, strict=True)
     paper = variant.look.paper or paper_of(variant.component)
-    changes = {
-        "track": track.terms.name,
-        "name": variant.label,
-        "credit": Credit(paper=paper, description=description_of(cls)),
-        "policy": write_spec(choice.address, {name: asked[name] for name in given}),
-        "settings": [own.but(title=each.title) for own, each in titles],
-    }
+    record = record.but(
+        track=track.terms.name,
+        name=variant.label,
+        credit=Credit(paper=paper, description=description_of(cls)),
+        policy=write_spec(choice.address, {name: asked[name] for name in given}),
+        settings=[own.but(title=each.title) for own, each in titles],
+    )
     look = variant.look
     return replace(
         entry,
-        record=record.but(**changes),
+        record=record,
         look={"colour": look.colour, "tex": look.tex, "ours": is_ours(variant.component)},
         asked=as_json(asked),
         repeatable=can_repeat(record.grid[0], cls),

@@ -165,14 +165,14 @@ def packed(entry: TrackEntry, terms: Terms, settings: Sequence[Setting]) -> Trac
     record = entry.record
     counts = [(each.runs, each.provisional_runs) for each in terms.settings]
     full, tenths = zip(*counts, strict=True)
-    changes = {
-        "parts": list(map(pack, record.parts, settings, full)),
-        "practice": list(map(pack, record.practice, settings, tenths)),
-        "file": "",
-        "grid": list(map(_portable, record.grid)),
-        "metrics": list(map(_portable, record.metrics)),
-    }
-    return TrackEntry(record.but(**changes), entry.source, runs)
+    record = record.but(
+        parts=list(map(pack, record.parts, settings, full)),
+        practice=list(map(pack, record.practice, settings, tenths)),
+        file="",
+        grid=list(map(_portable, record.grid)),
+        metrics=list(map(_portable, record.metrics)),
+    )
+    return TrackEntry(record, entry.source, runs)
 
 
 def portable_cell(record: CellRecord) -> CellRecord:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from benchkit.analysis.cell_results import CellResult
+from benchkit.analysis.cell_results import CellResult, OnTrack
 from benchkit.analysis.columns import counted
 from benchkit.analysis.differences import alpha_of_a_pair
 from benchkit.analysis.rankings import ranks_in
@@ -114,15 +114,10 @@ class Standings:
         """The entry that scores are measured against."""
         return next(each for each in self.rows if each.name == self.terms.reference)
 
-    @property
-    def barred(self) -> frozenset[str]:
-        """The names of the entries that have no rank."""
-        return frozenset(each.name for each in self.rows if each.rank is None)
-
     def ranks_in(self, setting: int) -> dict[CellResult, int | None]:
         """Each entry's cell in one setting, best first, with its rank there."""
         cells = [each.cells[setting] for each in self.rows]
-        ranks = ranks_in(cells, self.reference.policy.measures[0].name, self.barred)
+        ranks = ranks_in(cells, self.reference.policy.measures[0].name)
         return ranks | {cell: None for cell in cells if cell not in ranks}
 
 
@@ -163,6 +158,8 @@ def judge(entry: TrackEntry, cells: tuple[CellResult, ...], terms: Terms) -> Sta
     source = {"official": OFFICIAL, "board": VERIFIED, "local": RANKED}[entry.source]
     source = SAMPLED if entry.is_sampled else source
     status = "; ".join(reasons) or (source if complete else PROVISIONAL)
+    on_track = OnTrack(status in _WITH_A_RANK, status == PROVISIONAL, entry.source == "local")
+    cells = tuple(replace(cell, on_track=on_track) for cell in cells)
     return Standing(entry, cells, status, complete)
 
 

@@ -62,14 +62,14 @@ def submit(
     _require_no_paths(record)
     text = functools.partial(spec_text, variant, target=code.target, place=code.add_data)
     given = {key: words.strip() for key, words in credit.model_dump().items() if words.strip()}
-    changes = {
-        "policy": text(variant.choices[record.chosen]),
-        "written": text(variant.choices[0], tune=True),
-        "credit": record.credit.but(**given),
-        "files": {name: digest_of(content) for name, content in code.files.items()},
-        "requirements": sorted(code.requirements),
-    }
-    files = contents(replace(entry, record=record.but(**changes)), code.files)
+    record = record.but(
+        policy=text(variant.choices[record.chosen]),
+        written=text(variant.choices[0], tune=True),
+        credit=record.credit.but(**given),
+        files={name: digest_of(content) for name, content in code.files.items()},
+        requirements=sorted(code.requirements),
+    )
+    files = contents(replace(entry, record=record), code.files)
     limits.require(sum(map(len, files.values())), limits.SUBMISSION_BYTES, "bytes in a submission")
     _require_free(out)  # again, since playing takes time
     write_folder(out, files)

@@ -160,4 +160,4 @@ def test_the_history_keeps_every_round_and_a_late_favourite():
     assert len(history.bins) <= 256
     assert sum(each.rounds for each in history.bins) == 10_000
     assert sum(each.regret for each in history.bins) == 5000
-    assert [arm.number for arm in history.most_pulled(1)] == [-1]
+    assert [arm.number for arm, _ in history.pulls.most_common(1)] == [-1]

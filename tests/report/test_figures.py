@@ -277,7 +277,7 @@ def test_a_missing_glyph_gives_one_warning(command):
         (["--only", "c"], "no policy 'c'"),
         (["--x", "n"], "unknown swept parameter 'n'"),
         (["--yscale", "lg"], "Did you mean 'log'"),
-        (["--columns", "0"], "from 1 to"),
+        (["--columns", "0"], "greater than or equal to 1"),
     ],
 )
 def test_bad_options_are_refused(command, words, cause):

@@ -89,3 +89,26 @@ def test_a_narrow_terminal_loses_no_digit(width, capsys):
     assert "0.0110 [0.00550, 0.0196]" in text
     assert "itself," in text
     assert max(map(len, text.splitlines())) <= 80
+
+
+def printed(made, width, capsys):
+    print_document(made.document(), Console(width=width))
+    return " ".join(capsys.readouterr().out.split())
+
+
+def test_a_footnote_explains_only_the_columns_that_are_shown(capsys):
+    made = results(setting(entry("a long name for a policy", noisy(1)), entry("b", noisy(50))))
+    wide, narrow = (printed(made, width, capsys) for width in (120, 45))
+    assert "The column ratio" in wide
+    assert "Widen" not in wide
+    assert "The column ratio" not in narrow
+    assert narrow.endswith("Widen the terminal to see more columns: median, ratio.")
+
+
+@pytest.mark.parametrize(("mean", "tied"), [(1, True), (50, False)])
+def test_a_footnote_explains_only_the_marks_that_are_there(mean, tied):
+    made = results(setting(entry("a", noisy(1)), entry("b", noisy(mean), ours=tied)))
+    for form in "table", "markdown", "latex":
+        text = " ".join(render(made, form).split())
+        assert ("= marks a policy" in text) == ("(ours) marks a policy" in text) == tied
+        assert "told too much" not in text

@@ -15,6 +15,7 @@ from benchkit.engine.assembly import build_environment
 from benchkit.engine.seeds import Seeds
 from benchkit.loading.registry import Registry
 from benchkit.planning.recording import record_of
+from benchkit.planning.variants import size_of
 from benchkit.report.site.track_page import TrackPage
 from benchkit.running.execution import Executor
 from benchkit.store.records import Part
@@ -48,7 +49,7 @@ def test_a_built_in_track_is_whole(name):
     edition = Edition.load(name, REGISTRY)
     track = edition.track
     assert len(edition.found) == len(track.official) == len(track.results_files)
-    assert {len(each.choices) for each in track.official if each.spec.tune} == {7}
+    assert {size_of([each.spec]) for each in track.official if each.spec.tune} == {7}
 
 
 def rounds_of(rule):

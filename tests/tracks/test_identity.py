@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import benchkit
+from benchkit.store.database import Store
 from helpers import write, write_policy
 from small_track import standings
 
@@ -148,3 +149,21 @@ def test_a_rank_and_a_comparison_are_refused_together(command, errors, sound):
     row = standings(command, "--policy", policy, "--full", track="errors.toml")["Mine"]
     compared = command("compare", "errors.toml", "Mine", "Never", "--format", "csv").stdout
     assert (row["rank"] is not None, "not compared" not in compared) == (sound, sound)
+
+
+def test_force_plays_each_run_of_a_tuned_entry_once(coins):
+    options = {"policies": "ucb[tune={c=[0.1,0.2,1,3,9]}]", "full": True, "jobs": 1}
+    first = benchkit.run_track(coins, **options)
+    forced = benchkit.run_track(coins, force=True, **options)
+    again = benchkit.run_track(coins, **options)
+
+    stored = Store(again.path).query("SELECT count(*) FROM runs")[0][0]
+    assert [each.computed for each in (first, forced, again)] == [stored, stored, 0]
+    assert [each.reused for each in (first, forced, again)] == [0, 0, stored]
+
+
+def test_the_default_that_tuning_tries_keeps_a_swept_value(coins):
+    policy = "ucb[sweep={unplayed=[3,4]},tune={c=[0.1,9]}]"
+    made = benchkit.run_track(coins, policies=policy, jobs=1)
+    grids = [each.grid for each in Store(made.path).entries()]
+    assert [[one.parameters["unplayed"] for one in grid] for grid in grids] == [[3] * 3, [4] * 3]

@@ -61,6 +61,14 @@ def hosted(function: Callable[..., Any], result_type: Any) -> Any:
     return call
 
 
+def apply(callee: Any, keywords: tuple[str, ...], *values: Any) -> Any:
+    """Calls a function, or an array's method by its name. The keywords' values come last."""
+    split = len(values) - len(keywords)
+    if isinstance(callee, str):
+        callee = getattr(np.ndarray, callee.removeprefix("array."))
+    return callee(*values[:split], **dict(zip(keywords, values[split:], strict=True)))
+
+
 def _conforming(function: Callable[..., Any], kind: Any, *args: Any) -> Any:
     return _as_type(function(*args), kind)
 

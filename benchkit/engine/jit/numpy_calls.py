@@ -11,7 +11,7 @@ import numpy as np
 from numba.core import ir, types
 
 from benchkit.engine.jit.editing import Editor
-from benchkit.engine.jit.hosting import hosted
+from benchkit.engine.jit.hosting import apply, hosted
 from benchkit.engine.jit.reading import is_expression
 
 UNARY = (
@@ -84,11 +84,4 @@ def _is_compiled(callee: Any, kinds: list[Any], keywords: dict[str, Any]) -> boo
 
 @functools.cache
 def _host(callee: Any, keywords: tuple[str, ...], result: Any) -> Any:
-    return hosted(functools.partial(_apply, callee, keywords), result)
-
-
-def _apply(callee: Any, keywords: tuple[str, ...], *values: Any) -> Any:
-    split = len(values) - len(keywords)
-    if isinstance(callee, str):
-        callee = getattr(np.ndarray, callee.removeprefix("array."))
-    return callee(*values[:split], **dict(zip(keywords, values[split:], strict=True)))
+    return hosted(functools.partial(apply, callee, keywords), result)

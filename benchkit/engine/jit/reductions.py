@@ -1,43 +1,46 @@
 """Everyday code that numba lacks: reductions along an axis, clipping a number, and float(flag)."""
 
+import functools
 from typing import Any
 
+import numba
 import numpy as np
 from numba.core import types
 from numba.extending import overload
-from numba.np.numpy_support import as_dtype, from_dtype
+from numba.np.numpy_support import as_dtype
 
-from benchkit.engine.jit.hosting import hosted
-
-
-def _reduce(name: str, a: Any, axis: int) -> Any:
-    return getattr(np, name)(a, axis=axis)
-
-
-def _along_an_axis(name: str) -> Any:
-    """A function for compiled code, which has NumPy reduce an array along an axis."""
-
-    def reduction(a: Any, axis: int) -> Any:
-        return _reduce(name, a, axis)
-
-    def host(a: Any, axis: Any) -> Any:
-        if not isinstance(a, types.Array) or not isinstance(axis, types.Integer):
-            return None
-
-        item = from_dtype(_reduce(name, np.ones(1, as_dtype(a.dtype)), 0).dtype)
-        call = hosted(_reduce, types.Array(item, a.ndim - 1, "C") if a.ndim > 1 else item)
-        return lambda a, axis: call((name, a, axis))
-
-    reduction.__name__ = name  # for numba's messages
-    overload(reduction, strict=False)(host)
-    return reduction
-
+from benchkit.engine.jit.hosting import apply, hosted
 
 # By the name of NumPy's function and of the array's method. Numba has `sum` and `argmax` itself.
-ALONG_AN_AXIS = {
-    name: _along_an_axis(name)
-    for name in ("max", "min", "amax", "amin", "mean", "std", "var", "prod", "any", "all")
-}
+ALONG_AN_AXIS = ("max", "min", "amax", "amin", "mean", "std", "var", "prod", "any", "all")
+# The order that these leave among equal items depends on NumPy's build and on the CPU.
+ORDERINGS = (np.argsort, np.argpartition, np.partition)
+
+
+@functools.cache
+def by_numpy(function: Any, keywords: tuple[str, ...]) -> Any:
+    """What compiled code calls in its place, with the keywords' values last.
+
+    The type of its result is found by trying NumPy on small values of the same types.
+    """
+    plain = functools.partial(apply, function, keywords)
+
+    def stand_in(*values: Any) -> Any:
+        return plain(*values)
+
+    def host(*values: Any) -> Any:
+        call = hosted(plain, numba.typeof(plain(*map(_sample, values))))
+        return lambda *values: call(values)
+
+    stand_in.__name__ = function.__name__  # for numba's messages
+    overload(stand_in, strict=False)(host)
+    return stand_in
+
+
+def _sample(kind: Any) -> Any:
+    if isinstance(kind, types.Array | types.List | types.UniTuple):
+        return np.zeros((1,) * getattr(kind, "ndim", 1), as_dtype(types.unliteral(kind.dtype)))
+    return 0 if isinstance(kind, types.Integer) else None
 
 
 @overload(np.clip, strict=False)

@@ -17,7 +17,7 @@ from benchkit.engine.jit.reading import (
     expressions,
     is_expression,
 )
-from benchkit.engine.jit.reductions import ALONG_AN_AXIS
+from benchkit.engine.jit.reductions import ALONG_AN_AXIS, ORDERINGS, by_numpy
 from benchkit.engine.jit.states import State
 from benchkit.engine.jit.substitutes import substitute_for
 from benchkit.engine.jit.usage import super_prefix
@@ -149,18 +149,19 @@ def _call_substitutes(function: Any, own_methods: set[str]) -> None:
     for block in function.blocks.values():
         for statement in list(block.find_insts(ir.Assign)):
             operation, arguments, keywords = _operation_in(function, statement.value, own_methods)
-            substitute = substitute_for(operation) or _reduction_for(operation, arguments, keywords)
-            if substitute:
+            names = tuple(name for name, _ in keywords)
+            if substitute := substitute_for(operation):
                 call_instead(block, statement, substitute, arguments, keywords)
+            elif _is_for_numpy(operation, len(arguments), names):
+                values = [*arguments, *(value for _, value in keywords)]
+                call_instead(block, statement, by_numpy(operation, names), values)
 
 
-def _reduction_for(operation: Any, arguments: list[Any], keywords: Any) -> Any:
-    """What to call for one of NumPy's reductions that is given just an array and an axis."""
-    name = getattr(operation, "__name__", None)
-    if name not in ALONG_AN_AXIS or operation is not getattr(np, name):
-        return None
-    given = len(arguments), [keyword for keyword, _ in keywords]
-    return ALONG_AN_AXIS[name] if given in ((2, []), (1, ["axis"])) else None
+def _is_for_numpy(operation: Any, arguments: int, keywords: tuple[str, ...]) -> bool:
+    """Whether it is an ordering, or a reduction that is given just an array and an axis."""
+    if any(operation is getattr(np, name) for name in ALONG_AN_AXIS):
+        return (arguments, keywords) in ((2, ()), (1, ("axis",)))
+    return any(operation is each for each in ORDERINGS)
 
 
 def _operation_in(function: Any, value: Any, own_methods: set[str]) -> tuple[Any, list[Any], Any]:

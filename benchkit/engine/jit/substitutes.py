@@ -3,47 +3,12 @@
 import operator
 from typing import Any
 
-import numpy as np
 from numba.core import types
 from numba.core.registry import cpu_target
 from numba.extending import overload
 
 from benchkit.engine.jit.hosting import hosted
 from benchkit.engine.jit.integers import as_int
-
-
-def _argsort(a: Any, axis: int = -1, kind: Any = None) -> Any:
-    return np.argsort(a, axis, kind)
-
-
-def _argpartition(a: Any, kth: Any, axis: int = -1) -> Any:
-    return np.argpartition(a, kth, axis)
-
-
-def _partition(a: Any, kth: Any, axis: int = -1) -> Any:
-    return np.partition(a, kth, axis)
-
-
-@overload(_argsort, strict=False)
-def _host_argsort(a: Any, axis: Any = -1, kind: Any = None) -> Any:
-    call = hosted(_argsort, types.Array(types.int64, getattr(a, "ndim", 1), "C"))
-    return lambda a, axis=-1, kind=None: call((a, axis, kind))
-
-
-@overload(_argpartition, strict=False)
-def _host_argpartition(a: Any, kth: Any, axis: Any = -1) -> Any:
-    call = hosted(_argpartition, types.Array(types.int64, getattr(a, "ndim", 1), "C"))
-    return lambda a, kth, axis=-1: call((a, kth, axis))
-
-
-@overload(_partition, strict=False)
-def _host_partition(a: Any, kth: Any, axis: Any = -1) -> Any:
-    call = hosted(_partition, types.Array(a.dtype, getattr(a, "ndim", 1), "C"))
-    return lambda a, kth, axis=-1: call((a, kth, axis))
-
-
-# The order that these leave among equal items depends on NumPy's build and on the CPU.
-_ORDERINGS = {np.argsort: _argsort, np.argpartition: _argpartition, np.partition: _partition}
 
 
 def _floor_divide(a: Any, b: Any) -> Any:
@@ -89,16 +54,10 @@ def _host_floor_divide_in_place(a: Any, b: Any) -> Any:
 
 
 # On arrays numba takes the floor of the rounded quotient, so that 1.0 // 0.1 is 10 and not 9.
-_FLOOR_DIVISIONS: dict[Any, Any] = {
-    operator.floordiv: _floor_divide,
-    operator.ifloordiv: _floor_divide_in_place,
-}
-
-
 _SUBSTITUTES = {
-    id(operation): substitute
-    for table in (_ORDERINGS, _FLOOR_DIVISIONS, {int: as_int})
-    for operation, substitute in table.items()
+    id(operator.floordiv): _floor_divide,
+    id(operator.ifloordiv): _floor_divide_in_place,
+    id(int): as_int,
 }
 
 

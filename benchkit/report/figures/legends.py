@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import matplotlib
@@ -42,7 +42,7 @@ def keys_of(results: SuiteResults, chart: Chart, looks: Mapping[str, Look]) -> l
     keys = []
     for name, cells in chart.lines.items():
         handle = _handle(chart, looks[name])
-        suffix = in_brackets(*_remarks(cells, results.statuses.provisional), *slopes.get(name, []))
+        suffix = in_brackets(*_remarks(cells), *slopes.get(name, []))
         keys.append(Key(handle, name + suffix, _maths(chart, cells[0], suffix)))
 
     cells = [cell for panel in chart.panels for cell in panel.cells]
@@ -58,13 +58,13 @@ def _handle(chart: Chart, look: Look) -> Artist:
     return Line2D([], [], **(look.point if chart.kind == "box" else look.line))
 
 
-def _remarks(cells: Sequence[CellResult], provisional: Collection[str]) -> list[str]:
+def _remarks(cells: Sequence[CellResult]) -> list[str]:
     remarks = [ours(cells[0].entry)]
     if any(cell.data.record.yardstick for cell in cells):
         remarks.append("yardstick")
     if any(cell.capped for cell in cells):
         remarks.append("capped")
-    if runs := own_runs(cells, provisional):
+    if runs := own_runs(cells):
         remarks.append(runs)
     return remarks
 

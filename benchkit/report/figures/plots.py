@@ -60,7 +60,7 @@ class PlotPlan:
     def what_it_shows(self) -> str:
         """The number of runs and the meaning of the marks."""
         cells = [cell for panel in self.chart.panels for cell in panel.cells]
-        runs = all_runs(cells, self.results.outline, self.results.statuses.provisional)
+        runs = all_runs(cells, self.results.outline)
         marks = "boxes, with + at the mean" if has_boxes(self.chart) else "means with 95% intervals"
         return f"{runs}; {marks}"
 

@@ -1,6 +1,5 @@
 """The picture of one run: which arms were pulled when, above the gaps that they cost."""
 
-from collections import Counter
 from pathlib import Path
 
 import matplotlib
@@ -19,15 +18,11 @@ _LONGEST_NAME = 40
 
 def arms_to_show(history: PullHistory) -> list[PulledArm]:
     """The best arm that was pulled, those that cost most, and the most pulled, by their gaps."""
-    pulls: Counter[PulledArm] = Counter()
-    for each in history.bins:
-        pulls.update(each.pulls)
-
+    pulls = history.pulls
     best = min(pulls, key=lambda arm: (arm.gap, -pulls[arm]))
     costly = sorted((arm for arm in pulls if arm.gap > 0), key=lambda arm: -arm.gap * pulls[arm])
     chosen = dict.fromkeys([best, *costly[:_COSTLIEST]])
-    favourites = [arm for arm in history.most_pulled(_ROWS) if arm not in chosen]
-    favourites.sort(key=lambda arm: -pulls[arm])
+    favourites = [arm for arm, _ in pulls.most_common(_ROWS) if arm not in chosen]
     return sorted([*chosen, *favourites][:_ROWS], key=lambda arm: arm.gap)
 
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchkit.analysis.columns import counted
 from benchkit.loading.libraries import DISTRIBUTION
 from benchkit.report.site import addresses
 from benchkit.report.tables import texts
-from benchkit.report.tables.documents import Grid, GridRow, Text
-from benchkit.report.tables.track_tables import metric_of
+from benchkit.report.tables.documents import Grid, plain_row
+from benchkit.report.tables.track_tables import estimate_texts, metric_of
 from benchkit.store.records import CellRecord, Credit
 from benchkit.tracks.standings import Standing
 from benchkit.tracks.submission import read_files
@@ -85,13 +84,10 @@ class EntryPage:
     def results(self) -> Grid:
         """Its mean in each setting."""
         metric = metric_of(self.standing.played[0])
-        rows = []
-        for cell, setting in zip(self.standing.cells, self.terms.settings, strict=True):
-            numbers = ["skipped", "", ""]
-            if not cell.skipped:
-                interval = texts.interval_text(cell, metric)
-                numbers = [texts.mean_text(cell, metric), interval, counted(cell.finished, "run")]
-            rows.append(GridRow([Text(setting.title), *map(Text, numbers)]))
+        rows = [
+            plain_row(setting.title, *estimate_texts(cell))
+            for cell, setting in zip(self.standing.cells, self.terms.settings, strict=True)
+        ]
         headers = ("setting", f"mean {metric}", "95% CI", "runs")
         return Grid("Results", [], headers, [0], rows).with_optional("runs")
 

@@ -182,7 +182,7 @@ class TrackPage:
         table = self.results.table
         grid = track_tables.standings_grid(self.terms, self.rows, in_print=True)
         always = [f"{grid.title}.", track_tables.score_text(table)]
-        always += track_tables.column_texts(table, in_print=True)
+        always += dict.fromkeys(track_tables.meanings(table, in_print=True).values())
         sentences: list[tuple[str, Sequence[str] | None]] = [(text, None) for text in always]
         sentences += track_tables.marks_in(self.rows).items()
         for each in (row for row in self.rows if not row.place):

@@ -72,11 +72,8 @@ def comparison_document(results: SuiteResults, pair: HeadToHead) -> Document:
             notes[title] = _notes(each)
 
     facts = f"{texts.direction(pair.measure)}; {runs_text(runs)}"
-    unranked = [
-        f"{name} has no rank."
-        for name in (pair.a, pair.b)
-        if name in (results.statuses.barred or ())
-    ]
+    barred = {c.entry.name for c in results.cells if c.on_track and not c.on_track.ranked}
+    unranked = [f"{name} has no rank." for name in (pair.a, pair.b) if name in barred]
     details = [f"A is {pair.a} and B is {pair.b}", *filter(None, [shared]), facts]
     grid = Grid(tally(pair), details, _HEADERS, (0, 4), rows, [*unranked, *grouped_notes(notes)])
     cautions = texts.few_runs_notes(min(runs))

@@ -118,11 +118,17 @@ class Document:
     part: str = ""
     tex: Mapping[str, str] = field(default_factory=dict)
     in_print: "Document | None" = None
+    meanings: Mapping[str, str] = field(default_factory=dict)  # of columns, by header
 
-    @property
-    def footnotes(self) -> list[str]:
-        """What goes under the last grid."""
-        return [note for note in (*self.cautions, self.legend) if note]
+    def legend_for(self, shown: Sequence[Grid]) -> str:
+        """The legend, and then the meanings of those columns that these grids have."""
+        headers = {header for grid in shown for header in grid.headers}
+        meanings = [text for header, text in self.meanings.items() if header in headers]
+        return " ".join([self.legend, *dict.fromkeys(meanings)]).strip()
+
+    def footnotes(self, shown: Sequence[Grid] | None = None) -> list[str]:
+        """What goes under the last grid, if the grids are shown whole or as these."""
+        return [note for note in (*self.cautions, self.legend_for(shown or self.grids)) if note]
 
 
 def grouped_notes(notes: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:

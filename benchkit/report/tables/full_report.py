@@ -16,23 +16,35 @@ from benchkit.store.records import Setting
 
 _HEADERS = ("#", "policy", "mean", "95% CI", "median", "ratio", "vs best", "told", "stopped by")
 _LEFT = (1, 7, 8)
-_LEGEND = (
-    "The column ratio is the mean divided by the best ranked policy's mean. The column vs best is "
-    "their difference on the same runs, with a 95% margin that is corrected for multiple "
-    "comparisons. = marks a policy that can't be told apart from the best. A policy that is told "
-    "facts that aren't public, such as the reward's parents, is a yardstick and has no rank."
-)
+_MEANINGS = {
+    "ratio": "The column ratio is a policy's mean divided by the best ranked policy's mean.",
+    "vs best": (
+        "The column vs best is a policy's mean minus the best policy's, on the same runs. Its 95% "
+        "interval allows for the number of policies that are compared."
+    ),
+}
+_TIED = "= marks a policy that can't be told apart from the best."
+_TOLD = "The column told lists the extra facts that a policy was given."
+_YARDSTICK = "A policy that is told too much, such as the reward's parents, has no rank."
 
 
 def report_document(results: SuiteResults) -> Document:
     """What `suite` and `report` print."""
     outline = results.outline
+    rows = [row for ranking in results.rankings for row in ranking.rows]
+    applies = {
+        _TIED: any(row.leads and row.difference for row in rows),
+        _TOLD: any(row.cell.data.record.told for row in rows),
+        _YARDSTICK: any(row.cell.data.record.yardstick for row in rows),
+        texts.OURS: any(row.cell.entry.ours for row in rows),
+    }
+    legend = " ".join(text for text in applies if applies[text])
+
     grids = [*_setting_grids(results), *_slope_grids(results)]
     cautions = texts.few_runs_notes(outline.fewest_runs)
+    headings = outline.name, outline.title, outline.source
     tex = tex_names(outline.entries)
-    return Document(
-        outline.name, outline.title, outline.source, grids, cautions, _LEGEND, "ranking", tex
-    )
+    return Document(*headings, grids, cautions, legend, "ranking", tex, meanings=_MEANINGS)
 
 
 def _setting_grids(results: SuiteResults) -> Iterator[Grid]:

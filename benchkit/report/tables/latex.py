@@ -48,13 +48,14 @@ def latex_document(document: Document) -> str:
     """A floating table for each grid, or several where one would be longer than a page."""
     document = document.in_print or document
     floats: list[_Float] = []
+    words = document.legend_for([_pages(grid)[0][0] for grid in document.grids])
     for grid in document.grids:
-        legend = [document.legend] if document.legend and not floats else []
+        legend = [words] if words and not floats else []
         floats += _floats(replace(grid, notes=[*legend, *grid.notes, *document.cautions]))
 
     name = document.name.removeprefix(TRACK_PREFIX)
-    words = re.findall("[A-Za-z0-9]+", f"{name} {document.part}")
-    stem = f"tab:{'-'.join(words) or 'results'}"
+    parts = re.findall("[A-Za-z0-9]+", f"{name} {document.part}")
+    stem = f"tab:{'-'.join(parts) or 'results'}"
     labels = [stem] if len(floats) == 1 else [f"{stem}-{n + 1}" for n in range(len(floats))]
 
     # The starred form spans both columns of a paper that has two, and is as usual in any other.

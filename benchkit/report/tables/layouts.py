@@ -27,23 +27,35 @@ def print_document(document: Document, console: Console) -> None:
 
     say(document.title, "bold")
     say(document.source, "dim")
+    shown = []
     for grid in document.grids:
         console.print()
         say(grid.title, "bold")
         for detail in grid.details:
             say(detail)
         if grid.rows:
-            _print_grid(grid, console)
+            shown += _print_grid(grid, console)
         for note in grid.notes:
             say(note, "yellow", wrap=False)  # so that a command can be copied
 
-    if document.footnotes:
+    footnotes = document.footnotes(shown)
+    if hidden := _filled(document.grids) - _filled(shown):
+        footnotes.append(f"Widen the terminal to see more columns: {', '.join(sorted(hidden))}.")
+    if footnotes:
         console.print()
-    for note in document.footnotes:
+    for note in footnotes:
         say(note, "dim")
 
 
-def _print_grid(grid: Grid, console: Console) -> None:
+def _filled(grids: Sequence[Grid]) -> set[str]:
+    """The headers of the columns that say something."""
+    pairs = (
+        pair for g in grids for row in g.rows for pair in zip(g.headers, row.texts, strict=True)
+    )
+    return {header for header, text in pairs if text.plain not in ("", "-")}
+
+
+def _print_grid(grid: Grid, console: Console) -> list[Grid]:
     gap = 3 if console.width >= _ROOMY or grid.divisible else 1
 
     blocks = grid.blocks(lambda position: _least_width(grid, position) + gap, console.width + gap)
@@ -53,6 +65,7 @@ def _print_grid(grid: Grid, console: Console) -> None:
         widths = _widths(block, console.width - gap * (len(block.headers) - 1))
         # What can't fit runs over the edge, rather than losing digits.
         console.print(_rich_table(block, widths, gap), crop=False)
+    return blocks
 
 
 def _least_width(grid: Grid, position: int) -> int:
@@ -118,7 +131,7 @@ def markdown_document(document: Document) -> str:
     lines = [f"## {escaping.markdown(document.title or document.name)}", ""]
     for grid in document.grids:
         lines += _markdown_section(grid)
-    for note in document.footnotes:
+    for note in document.footnotes():
         lines += [escaping.markdown(note), ""]
     return "\n".join(lines)
 
@@ -156,7 +169,7 @@ def html_document(document: Document) -> str:
         if grid.rows:
             parts.append(_html_table(grid))
         parts += [_element("p", note, "white-space: pre-wrap") for note in grid.notes]
-    parts += [_element("p", note, "font-size: smaller") for note in document.footnotes]
+    parts += [_element("p", note, "font-size: smaller") for note in document.footnotes()]
 
     # These classes keep MathJax from reading a label's dollar signs as mathematics.
     return '<div class="tex2jax_ignore mathjax_ignore">\n' + "\n".join(parts) + "\n</div>"

@@ -1,6 +1,6 @@
 """One table of policies by settings."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from benchkit.analysis.cell_results import CellResult
@@ -36,7 +36,6 @@ def pivot_rows(results: SuiteResults, metric: str) -> list[dict[str, Any]]:
 def pivot_document(results: SuiteResults, metric: str) -> Document:
     """Each entry's mean and interval in each setting."""
     outline = results.outline
-    provisional = results.statuses.provisional
     rankings = [ranking for ranking in results.rankings if ranking.measure.name == metric]
     places = {
         (ranking.setting.name, row.cell.entry.name): row
@@ -48,12 +47,12 @@ def pivot_document(results: SuiteResults, metric: str) -> Document:
     rows = []
     for name, cells in _by_entry(results).items():
         values = [_value(places.get((each.name, name)), metric) for each in outline.settings]
-        rows.append(GridRow([_name(cells, provisional), *values]))
+        rows.append(GridRow([_name(cells), *values]))
 
-    runs = all_runs(results.cells, outline, provisional)
+    runs = all_runs(results.cells, outline)
     facts = [texts.direction(rankings[0].measure), "means with 95% intervals", runs]
     header_of = {each.name: text for each, text in zip(outline.settings, headers, strict=True)}
-    notes = _notes(results, rankings, header_of, provisional)
+    notes = _notes(results, rankings, header_of)
     grid = Grid(
         title=outline.title or outline.name,
         details=[*filter(None, [shared]), "; ".join(facts)],
@@ -66,9 +65,10 @@ def pivot_document(results: SuiteResults, metric: str) -> Document:
     )
 
     cautions = texts.few_runs_notes(outline.fewest_runs)
+    legend = " ".join([_LEGEND, *texts.ours_legend(outline.entries)])
     part = "" if metric == results.metrics[0] else metric
     tex = tex_names(outline.entries)
-    return Document(outline.name, "", "", [grid], cautions, _LEGEND, part, tex)
+    return Document(outline.name, "", "", [grid], cautions, legend, part, tex)
 
 
 def _by_entry(results: SuiteResults) -> dict[str, list[CellResult]]:
@@ -78,14 +78,14 @@ def _by_entry(results: SuiteResults) -> dict[str, list[CellResult]]:
     return entries
 
 
-def _name(cells: Sequence[CellResult], provisional: Collection[str]) -> Text:
+def _name(cells: Sequence[CellResult]) -> Text:
     played = [cell for cell in cells if not cell.skipped]
     remarks = [texts.ours(cells[0].entry)]
     if any(cell.data.record.yardstick for cell in played):
         remarks.append("yardstick")
     if tried := max(cell.entry.tried for cell in cells):
         remarks.append(f"best of {tried}")
-    return entry_text(cells[0].entry, in_brackets(*remarks, own_runs(cells, provisional)))
+    return entry_text(cells[0].entry, in_brackets(*remarks, own_runs(cells)))
 
 
 def _value(row: Row | None, metric: str) -> Text:
@@ -98,15 +98,12 @@ def _value(row: Row | None, metric: str) -> Text:
 
 
 def _notes(
-    results: SuiteResults,
-    rankings: list[Ranking],
-    header_of: dict[str, str],
-    provisional: Collection[str],
+    results: SuiteResults, rankings: list[Ranking], header_of: dict[str, str]
 ) -> dict[str, list[str]]:
     """Each note, with the headers of the columns that it concerns."""
     notes = grouped_notes(
         {
-            header_of[cells[0].setting.name]: _setting_notes(cells, provisional)
+            header_of[cells[0].setting.name]: _setting_notes(cells)
             for cells in filter(None, results.by_setting)
         }
     )
@@ -121,7 +118,7 @@ def _notes(
     return notes
 
 
-def _setting_notes(cells: Sequence[CellResult], provisional: Collection[str]) -> list[str]:
+def _setting_notes(cells: Sequence[CellResult]) -> list[str]:
     notes = texts.caveats_of(cells)
 
     played = [cell for cell in cells if not cell.skipped]
@@ -134,7 +131,7 @@ def _setting_notes(cells: Sequence[CellResult], provisional: Collection[str]) ->
     for cell in cells:
         # A flag's count differs from setting to setting, and would make a note for each.
         own = cell.notes()
-        if cell.missing and cell.entry.name in provisional:
+        if cell.is_provisional:
             own[0] = "not ranked, as it is provisional."
         elif cell.flags and not cell.failed:
             reasons = [flag.lstrip("0123456789, ") for flag in cell.flags]

@@ -1,7 +1,7 @@
 """Numbers, verdicts and cautions in the words that every table uses."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from benchkit.analysis.cell_results import CellResult
 from benchkit.analysis.columns import counted, pairs
@@ -10,6 +10,7 @@ from benchkit.analysis.statistics import ENOUGH_RUNS, Summary, rarest_seen
 from benchkit.store.records import Entry, Measure
 from benchkit.tracks.scores import Ratio
 
+OURS = "(ours) marks a policy that benchkit's authors designed."
 DOMINATED = "†"
 DOMINATED_LEGEND = f"{DOMINATED} A few runs dominate this mean, so it is unreliable."
 
@@ -48,6 +49,11 @@ def tuned_text(entry: Entry) -> str:
 def ours(entry: Entry) -> str:
     """The mark of benchkit's own policies."""
     return "ours" if entry.ours else ""
+
+
+def ours_legend(entries: Iterable[Entry]) -> list[str]:
+    """What that mark means, if any of the entries has it."""
+    return [OURS] if any(entry.ours for entry in entries) else []
 
 
 def mean_text(cell: CellResult, metric: str) -> str:

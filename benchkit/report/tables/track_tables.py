@@ -64,6 +64,14 @@ def metric_of(cell: CellResult) -> str:
     return cell.entry.measures[0].name
 
 
+def estimate_texts(cell: CellResult) -> list[str]:
+    """Its scored mean, that mean's interval, and its number of runs."""
+    if cell.skipped:
+        return ["skipped", "", ""]
+    metric = metric_of(cell)
+    return [texts.mean_text(cell, metric), texts.interval_text(cell, metric), str(cell.finished)]
+
+
 def shown_columns(
     terms: Terms, rows: Sequence[Standing], *, in_print: bool = False
 ) -> list[Column]:
@@ -107,15 +115,12 @@ def standings_document(table: Standings, notes: Sequence[str]) -> Document:
     ]
     narrow = standings_grid(terms, table.rows, in_print=True)
     narrow = replace(narrow, notes=[*unranked, *notes], optional=())
-    words = f"{legend(table, in_print=True)} {settings_key(terms)}"
-    in_print = _document(table, [narrow], words, "standings")
+    legend = " ".join([score_text(table), *marks_in(table.rows)])
+    whole = replace(_document(table, grids, legend, "standings"), meanings=meanings(table))
+    in_print = replace(whole, grids=[narrow], cautions=[settings_key(terms)])
 
-    narrowed = "A narrow terminal leaves out some of these columns, and --format csv has them all."
     old = terms.fault and f"This is an old edition. {terms.fault}"
-    words = " ".join(
-        filter(None, [legend(table), narrowed, settings_key(terms), old, terms.credit])
-    )
-    return replace(_document(table, grids, words, "standings"), in_print=in_print)
+    return replace(whole, cautions=[settings_key(terms), old, terms.credit], in_print=in_print)
 
 
 def settings_document(table: Standings, notes: Sequence[str]) -> Document:
@@ -129,11 +134,7 @@ def _setting_grids(table: Standings) -> Iterator[Grid]:
     for position, setting in enumerate(table.terms.settings):
         rows = []
         for cell, rank in table.ranks_in(position).items():
-            numbers = ["skipped", "", ""]
-            if not cell.skipped:
-                metric = metric_of(cell)
-                interval = texts.interval_text(cell, metric)
-                numbers = [texts.mean_text(cell, metric), interval, str(cell.finished)]
+            numbers = estimate_texts(cell)
             name = entry_text(cell.entry, in_brackets(texts.ours(cell.entry)))
             rows.append(GridRow([Text(str(rank or "-")), name, *map(Text, numbers)], not rank))
 
@@ -162,6 +163,7 @@ def marks_in(rows: Sequence[Standing]) -> dict[str, list[str]]:
         "A place in brackets is provisional: it rests on a tenth of the runs.": [
             each.place and not each.rank for each in rows
         ],
+        texts.OURS: [each.policy.ours for each in rows],
         "A dash in place of a rank marks an entry that isn't ranked.": [not e.place for e in rows],
         "≤ marks the best score that an entry could have, since some of its runs were cut off.": [
             each.at_most for each in rows
@@ -182,16 +184,10 @@ def score_text(table: Standings) -> str:
     )
 
 
-def column_texts(table: Standings, *, in_print: bool = False) -> list[str]:
-    """What the columns beside the score are."""
+def meanings(table: Standings, *, in_print: bool = False) -> dict[str, str]:
+    """What the columns beside the score are, by header."""
     columns = shown_columns(table.terms, table.rows, in_print=in_print)
-    return list(dict.fromkeys(each.legend for each in columns if each.legend))
-
-
-def legend(table: Standings, *, in_print: bool = False) -> str:
-    """How to read the standings."""
-    columns = column_texts(table, in_print=in_print)
-    return " ".join([score_text(table), *marks_in(table.rows), *columns])
+    return {each.header: each.legend for each in columns if each.legend}
 
 
 def settings_key(terms: Terms) -> str:

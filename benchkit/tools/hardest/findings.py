@@ -2,7 +2,6 @@
 
 import functools
 import math
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +10,10 @@ from typing import Any
 from benchkit.analysis.cell_results import CellResult
 from benchkit.analysis.differences import Difference, paired_differences
 from benchkit.errors import InputError
-from benchkit.files import DEFAULT_STORE, writing
+from benchkit.files import writing
 from benchkit.loading.notation import toml_value
 from benchkit.planning.work import Plan
+from benchkit.report.messages import trace_command
 from benchkit.report.results import Results
 from benchkit.report.tables import texts
 from benchkit.report.tables.documents import Document, Grid, GridRow, Text, entry_text
@@ -118,23 +118,15 @@ class Hardest(Results):
             notes += [f"{cell.entry.name}: {note}" for note in _cautions(cell, metric)]
 
         notes[:0] = _verdicts(finding)
-        notes.append(f"Trace its worst run with: {self._trace(position, finding)}")
+        command = trace_command(self, finding.cells[0], metric, position)
+        when = "" if self.path else ", once the search is in a store"
+        notes.append(f"Trace its worst run with: {command} --out worst.csv{when}")
         details = [
             finding.found.environment.text,
             texts.direction(finding.cells[0].measures[metric]),
         ]
         headers = ("policy", "typical", "found", "95% CI", "runs")
         return Grid(finding.title, details, headers, [0], rows, notes)
-
-    def _trace(self, position: int, finding: Finding) -> str:
-        entry = finding.cells[0].entry
-        words = ["benchkit", "trace", self.outline.name, "--policy", entry.name, "--run", "worst"]
-        words += ["--out", "worst.csv"]
-        words += ["--setting", str(position)] * (len(self.findings) > 1)
-        if self.path is None:
-            return f"{shlex.join(words)}, once the search is in a store"
-        is_usual = self.path.absolute() == Path(DEFAULT_STORE).absolute()
-        return shlex.join(words if is_usual else [*words, "--store", str(self.path)])
 
 
 def _cautions(cell: CellResult, metric: str) -> list[str]:

@@ -222,7 +222,7 @@ def _check_files(request: Request) -> None:
 def _only(planned: Plan, wanted: Sequence[set[int]]) -> Plan:
     """The plan with just these entries of each setting."""
     kept = [each for each in planned.work if each.position.entry in wanted[each.position.setting]]
-    skip = {"skipped": "is another setting's rival."}
+    skipped = "is another setting's rival."
     others = [each for each in planned.work if each not in kept]
-    marked = planned.with_work(replace(each, entry=each.entry.but(**skip)) for each in others)
+    marked = planned.with_work(replace(e, entry=e.entry.but(skipped=skipped)) for e in others)
     return replace(marked, work=kept)

@@ -233,12 +233,12 @@ class Search:
             self._refusals.append(str(reason))
             return None
 
-        changes = {"environment": record_of(environment.component)}
+        record = record_of(environment.component)
         candidates = [
             replace(
                 each,
                 cell=replace(each.cell, environment=environment.component),
-                record=each.record.but(**changes),
+                record=each.record.but(environment=record),
             ).reseeded(noise, tuning=tuning)
             for each in self._originals
         ]
