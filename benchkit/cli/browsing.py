@@ -71,6 +71,8 @@ def _summary(item: Item) -> str:
         table = tomllib.loads(read_text(Path(item.target)))
     except ValueError as error:
         return f"can't be read: {error}"
+    if table.get("fault"):
+        return "An old edition."
     return str(table.get("question") or table.get("title", ""))
 
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from benchkit.engine import jit
 from benchkit.engine.seeds import Seeds
+from benchkit.loading.libraries import is_library
 
 _saved = ContextVar("saved", default=False)
 
@@ -74,3 +76,12 @@ def unseeded_generators() -> Iterator[list[FrameType]]:
     finally:
         numpys.randbits = randbits
         random.Random.seed = seed  # type: ignore[method-assign]
+
+
+def place_in_users_code(callers: list[FrameType]) -> str:
+    """Where the user's own code made such a generator, if it did. `RandomState` seeds its own."""
+    for caller in callers:
+        code = caller.f_code
+        if not (is_library(caller.f_globals.get("__name__", "")) or "RandomState" in code.co_names):
+            return f"{code.co_name}() in {Path(code.co_filename).name}"
+    return ""

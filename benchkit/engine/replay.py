@@ -18,7 +18,7 @@ import numpy as np
 
 from benchkit.engine.cell import Cell, Culprit, RunResult
 from benchkit.engine.comparison import Difference, Recording, compare
-from benchkit.engine.generators import unseeded_generators
+from benchkit.engine.generators import place_in_users_code, unseeded_generators
 from benchkit.engine.loop import Linker
 from benchkit.engine.run import Runner
 from benchkit.loading.component import Component
@@ -31,6 +31,7 @@ _SHORTEST_SECONDS = 0.02
 _SPACING = 4  # a cell's first run is played again after 1, 4, 16, ... runs
 _FRESH_PARTS = 8  # so that at least this many runs share the time for fresh copies
 _UNSEEDED_RUNS = 100
+_UNSEEDED_TRIES = 6  # of each, if the user made the generator: a tie often falls the same way twice
 
 KEEPS_STATE = "it changes its class or a global. Create all that changes in __init__, on self."
 NOT_REPEATABLE = (
@@ -105,17 +106,18 @@ class Replayer:
 
         self._played += 1
         self._first = self._first or recording
+        tries = _UNSEEDED_TRIES if place_in_users_code(unseeded) else min(1, len(unseeded))
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
-            self._fault = self._replay(recording.with_result(result), bool(unseeded))
+            self._fault = self._replay(recording.with_result(result), tries)
         return result
 
-    def _replay(self, last: Recording, unseeded: bool) -> RunResult | None:
+    def _replay(self, last: Recording, tries: int) -> RunResult | None:
         assert self._first is not None
         fault = None
-        if unseeded and self._unseeded < _UNSEEDED_RUNS:
+        if tries and self._unseeded < _UNSEEDED_RUNS:
             self._unseeded += 1
-            fault = self._again(last, math.inf)
+            fault = next(filter(None, (self._again(last, math.inf) for _ in range(tries))), None)
         if self._has_changed and self._left["fresh"] > 0:
             fault = fault or self._afresh(last)
 

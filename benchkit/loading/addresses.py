@@ -47,7 +47,10 @@ class Address:
 
         digest = given.pop("sha256", "").strip().lower()
         if not re.fullmatch("[0-9a-f]{64}", digest):
-            raise InputError("an address needs the file's `sha256`, in 64 hexadecimal digits.")
+            installed = cls(digest, **given)._installed()
+            found = [hashlib.sha256(read_bytes(each)).hexdigest() for each in installed]
+            hint = f" That of the installed file is {found[0]}." if found else ""
+            raise InputError(f"give the file's `sha256` too, in 64 hexadecimal digits.{hint}")
         address = cls(digest, **given)
         if bool(address.package) != bool(address.file) or not (address.url or address.file):
             raise InputError("an address needs a `url`, or both a `package` and its `file`.")

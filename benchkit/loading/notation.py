@@ -4,6 +4,7 @@ The part in brackets is a TOML inline table, in which Python's spellings are und
 """
 
 import dataclasses
+import json
 import re
 import tomllib
 from collections.abc import Mapping
@@ -111,8 +112,7 @@ def toml_value(value: Any) -> str:
     if isinstance(value, int | float):
         return repr(value)
     if isinstance(value, str | PurePath):
-        escaped = re.sub(r'["\\\x00-\x1f\x7f]', lambda found: f"\\u{ord(found[0]):04x}", str(value))
-        return f'"{escaped}"'
+        return json.dumps(str(value), ensure_ascii=False).replace("\x7f", "\\u007f")
     if isinstance(value, list | tuple):
         return f"[{','.join(map(toml_value, value))}]"
     if isinstance(value, dict):

@@ -43,12 +43,12 @@ def what_is_missing(terms: Terms, standing: Standing) -> str:
     text = f"not ranked: {standing.status}."
     if standing.status == PROVISIONAL:
         runs = runs_text([each.provisional_runs for each in terms.settings])
-        seeds = "on the practice seeds" if terms.practice else "the first"
+        seeds = "the practice seeds" if terms.practice else "the first seeds"
         text = (
-            f"provisional place {standing.place}, from {runs} a setting, {seeds}. With so few "
-            "runs, a rare bad one may be missed, which makes the score too high. Its place uses "
-            "only those runs of every entry. The other scores use all their runs, so the order of "
-            "the scores may differ."
+            f"provisional place {standing.place}, from {runs} in each setting, on {seeds}. With so "
+            "few runs, a rare bad one may be missed, which makes the score too high. To find the "
+            "place, every ranked entry was scored on those same few runs. The table shows the "
+            "ranked entries' scores on all their runs, so this row may look out of order."
         )
 
     if failing := next((cell for cell in standing.cells if cell.failed), None):

@@ -49,6 +49,7 @@ class Restate(compiler_machinery.FunctionPass):
         restate_optionals(function, state.args)
         if state.flags.boundscheck:
             _call_substitutes(function, _own_methods(state.args))
+            state.typingctx.refresh()  # a substitute may be new to numba
 
         function._definitions = ir_utils.build_definitions(function.blocks)
         return True

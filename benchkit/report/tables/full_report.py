@@ -22,9 +22,9 @@ _MEANINGS = {
         "The column vs best is a policy's mean minus the best policy's, on the same runs. Its 95% "
         "interval allows for the number of policies that are compared."
     ),
+    "told": "The column told lists any facts that a policy asked for beyond what all policies see.",
 }
 _TIED = "= marks a policy that can't be told apart from the best."
-_TOLD = "The column told lists the extra facts that a policy was given."
 _YARDSTICK = "A policy that is told too much, such as the reward's parents, has no rank."
 
 
@@ -34,7 +34,6 @@ def report_document(results: SuiteResults) -> Document:
     rows = [row for ranking in results.rankings for row in ranking.rows]
     applies = {
         _TIED: any(row.leads and row.difference for row in rows),
-        _TOLD: any(row.cell.data.record.told for row in rows),
         _YARDSTICK: any(row.cell.data.record.yardstick for row in rows),
         texts.OURS: any(row.cell.entry.ours for row in rows),
     }

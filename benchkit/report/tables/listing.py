@@ -9,9 +9,9 @@ from benchkit.store.records import TRACK_PREFIX, EntryRecord
 
 _HEADERS = ("name", "last run", "settings", "policies", "runs", "seed", "title")
 _LEGEND = (
-    "Each is as it was last run. * marks a suite whose settings, runs or seed an option changed. "
-    "To keep a variation beside the main result, run it with --name."
+    "A row shows the last time that its name was run. To keep a variation too, give it a --name."
 )
+_CHANGED = "* marks a suite whose settings, runs or seed an option changed."
 
 
 def listing_rows(store: Store) -> list[dict[str, Any]]:
@@ -23,7 +23,7 @@ def listing_rows(store: Store) -> list[dict[str, Any]]:
             "saved": saved,
             "settings": len(manifest.settings),
             "policies": len({entry.name for entry in manifest.entries}),
-            "runs": manifest.runs,
+            "runs": max(map(manifest.runs_of, manifest.settings)),
             "seed": manifest.seed,
             "standard": manifest.standard,
             "title": manifest.title,
@@ -54,8 +54,10 @@ def _local_time(seconds: float) -> str:
 
 def listing_document(store: Store) -> Document:
     """Those rows as a table."""
+    listed = listing_rows(store)
+    cautions = [] if all(row["standard"] for row in listed) else [_CHANGED]
     rows = []
-    for row in listing_rows(store):
+    for row in listed:
         name = row["name"] if row["standard"] else f"{row['name']} *"
         counts = [
             "" if row[column] is None else str(row[column])
@@ -64,4 +66,4 @@ def listing_document(store: Store) -> Document:
         rows.append(plain_row(name, row["saved"], *counts, row["title"]))
 
     grid = Grid(f"Results in {store.path}", [], _HEADERS, (0, 6), rows, unwrapped=["name"])
-    return Document("results", "", "", [grid], legend=_LEGEND)
+    return Document("results", "", "", [grid], cautions, _LEGEND)

@@ -15,10 +15,7 @@ from benchkit.report.titles import in_brackets
 from benchkit.tracks.standings import Standing, Standings
 from benchkit.tracks.terms import Terms
 
-MARKS = (
-    f"{texts.DOMINATED} marks a mean that a few runs dominate. ≥ marks a mean that is too low, "
-    "since some runs were cut off."
-)
+_CUT_OFF = "≥ marks a mean that is too low, since some runs were cut off."
 _ADDRESS = re.compile(r'\{[^{}]*/([^/"]+)","sha256"="\w+"\}')  # with the file's name
 _FIRST_FIELDS = ("label", "policy", "rank", "score", "score_low", "score_high", "status")
 
@@ -70,6 +67,12 @@ def estimate_texts(cell: CellResult) -> list[str]:
         return ["skipped", "", ""]
     metric = metric_of(cell)
     return [texts.mean_text(cell, metric), texts.interval_text(cell, metric), str(cell.finished)]
+
+
+def marks_on(cells: Sequence[CellResult]) -> str:
+    """A sentence for each mark that one of these cells' means has, after a space."""
+    means = "".join(estimate_texts(cell)[0] for cell in cells)
+    return "".join(f" {text}" for text in (texts.DOMINATED_LEGEND, _CUT_OFF) if text[0] in means)
 
 
 def shown_columns(
@@ -126,7 +129,8 @@ def standings_document(table: Standings, notes: Sequence[str]) -> Document:
 def settings_document(table: Standings, notes: Sequence[str]) -> Document:
     """A table of means for each setting."""
     *others, last = _setting_grids(table)
-    words = f"Mean {scored_metric(table)}, with each entry's rank in that setting. {MARKS}"
+    words = f"Mean {scored_metric(table)}, with each entry's rank in that setting."
+    words += marks_on([cell for each in table.rows for cell in each.played])
     return _document(table, [*others, replace(last, notes=notes)], words, "settings")
 
 

@@ -4,8 +4,6 @@ import pickle
 import random
 import time
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -13,13 +11,12 @@ import numpy as np
 from benchkit.contract import PolicyTraits, RuleTraits
 from benchkit.engine.assembly import Assembly, Progress, assemble
 from benchkit.engine.cell import Cell, RunResult
-from benchkit.engine.generators import seeded_globals, unseeded_generators
+from benchkit.engine.generators import place_in_users_code, seeded_globals, unseeded_generators
 from benchkit.engine.loop import Linker, Loop
 from benchkit.engine.measuring import Measuring
 from benchkit.engine.rounds import Pace, Rounds
 from benchkit.engine.steady_means import SteadyMeans
 from benchkit.errors import InputError
-from benchkit.loading.libraries import is_library
 from benchkit.planning.near_misses import NearMiss, near_misses
 from benchkit.protocols import Feedback, Trace
 from benchkit.questions import BestArm
@@ -68,15 +65,8 @@ def play(
 
         trial.wrote |= _snapshot(assembly.scene.problem) != facts
         trial.drew_globally = _global_generators() != generators
-    trial.unseeded = next(filter(None, map(_users_line, callers)), "")
+    trial.unseeded = place_in_users_code(callers)
     return trial
-
-
-def _users_line(caller: FrameType) -> str:
-    """Where the user's own code made a generator. `RandomState` goes on to seed its own."""
-    if is_library(caller.f_globals.get("__name__", "")) or "RandomState" in caller.f_code.co_names:
-        return ""
-    return f"{caller.f_code.co_name}() in {Path(caller.f_code.co_filename).name}"
 
 
 def _play_rounds(cell: Cell, assembly: Assembly, loop: Loop, trial: Trial) -> None:

@@ -23,8 +23,8 @@ from benchkit.tracks.scores import Ratio
 
 _MARK = "# Written by `benchkit hardest`."
 _LEGEND = (
-    "Typical is the mean over random instances, and found the mean on the hardest one, with its "
-    "95% interval. Both are measured on noise that the search never saw."
+    "The column typical is a policy's mean over random instances. The column found is its mean on "
+    "the hardest instance, with a 95% interval. Both come from new runs that the search never saw."
 )
 
 
@@ -146,14 +146,22 @@ def _verdicts(finding: Finding) -> list[str]:
         rival = finding.cells[1]
         verdict = "a significant loss" if finding.is_a_loss else "no significant loss"
         verdicts.append(
-            f"Its mean less {rival.entry.name}'s is {number(difference.mean)} "
-            f"[{number(difference.low)}, {number(difference.high)}]: {verdict}."
+            f"The mean of {own.entry.name} minus that of {rival.entry.name} is "
+            f"{number(difference.mean)} [{number(difference.low)}, {number(difference.high)}]: "
+            f"{verdict}."
         )
     if ratio := finding.ratio:
         verdicts.append(
-            f"Its ratio to {rival.entry.name} is {times(ratio.value)} {ratio_interval(ratio)}. "
-            f"The ratio divides by no less than {number(finding.found.scale.floor)}."
+            f"{own.entry.name} does {times(ratio.value)} {ratio_interval(ratio)} as badly as "
+            f"{rival.entry.name}."
         )
+        floor = finding.found.scale.floor
+        divisor = own if finding.found.scale.higher_is_better else rival
+        if divisor.values(finding.metric).mean() < floor:
+            verdicts.append(
+                f"The mean of {divisor.entry.name} is so small here that the ratio divides by "
+                f"{number(floor)} instead."
+            )
     return verdicts
 
 

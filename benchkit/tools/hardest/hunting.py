@@ -32,8 +32,11 @@ from benchkit.tools.inspection import Inspector
 
 BUDGET = 50_000_000
 _ARMS_SHOWN = 8
-# Facts that `inspect` gives for theory, and that would here be taken for results.
-_OF_BOUNDS = ("delta", "lower_bound", "allocation", "observation_norm", "horizon")
+# Facts of `inspect` that are for theory, or that the list of the best arms already gives.
+_LEFT_OUT = (
+    *("delta", "lower_bound", "allocation", "observation_norm", "horizon"),
+    *("characteristic_time", "no_characteristic_time", "best_vertex", "setting"),
+)
 _CHECKS: dict[str, Any] = {
     "--budget": Annotated[int, Interval(ge=1000, le=10**13)] | None,
     "--runs": Annotated[int, Interval(ge=FEWEST_RUNS, le=RUNS)] | None,
@@ -192,7 +195,7 @@ class _Hunter:
         inspector = Inspector(spec, self._resolver.registry, seeds, horizon or 1, 0.05)
         words = []
         with contextlib.suppress(InputError):  # such as past a limit on what can be described
-            facts = [each for each in inspector.facts().items() if each[0] not in _OF_BOUNDS]
+            facts = [each for each in inspector.facts().items() if each[0] not in _LEFT_OUT]
             brief = [f"{name.replace('_', ' ')} {_brief(fact)}" for name, fact in facts]
             words.append(f"The instance: {'; '.join(text for text in brief if len(text) < 60)}.")
         with contextlib.suppress(InputError):
@@ -200,7 +203,9 @@ class _Hunter:
             listed = "; ".join(f"{name}: {number(mean)}" for name, mean in best)
             order = " Each run numbers the arms anew." * is_reshuffled
             when = " at the start, before the means change" * inspector.changing
-            words.append(f"Its best arms, with their means{when}: {listed}.{order}")
+            words.append(
+                f"The instance's best arms, by name, with their means{when}: {listed}.{order}"
+            )
         return words
 
 

@@ -1,9 +1,10 @@
 """Our policy for linear models whose graph is unknown."""
 
 import math
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
+from annotated_types import Ge, Gt
 
 from benchkit import Feedback, Problem, hookimpl, trusted
 from benchkit.problems import OUR_PAPER, Ints, Spread
@@ -30,6 +31,10 @@ class OrderThompson:
     have grown by 1%, or those of a mechanism in play by 10%, and climbs to its best subset from the
     last one and from two random ones. `scale` multiplies the posterior's spread.
 
+    If no weight is larger in size than `weight_bound`, the prior has the variance of a uniform
+    weight, and draws are clipped to the bound. `opening` replaces the number of random subsets at
+    the start. With a public graph, two are enough.
+
     This is benchkit's own policy, and it has no regret bound. It needs neither the graph nor the
     horizon.
     """
@@ -48,16 +53,18 @@ class OrderThompson:
         scale: Spread = 1.0,
         equal_noise: bool = False,
         use_graph: bool = True,
+        weight_bound: Annotated[float, Gt(0)] = math.inf,
+        opening: Annotated[int, Ge(1)] | None = None,
     ) -> None:
         n = problem.n
-        self.posterior = Posterior(n, scale, equal_noise, rng)
+        self.posterior = Posterior(n, scale, equal_noise, weight_bound, rng)
         if use_graph and {"causal_graph", "parents"} <= vars(problem).keys():
             families = [np.flatnonzero(column).tolist() for column in problem.causal_graph.T]
             self.posterior.take_graph([*families, problem.parents.tolist()])
         self.rng = rng
         self.n_arms = problem.n_arms
         self.bits = problem.n_arms.bit_length() - 1
-        self.random_rounds = 3 * n + 6
+        self.random_rounds = opening or 3 * n + 6
 
         self.arm = 0
         self.next_draw = 1

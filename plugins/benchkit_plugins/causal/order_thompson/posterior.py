@@ -24,8 +24,12 @@ class Posterior:
     and `grams[i, 0]` over the others. `draw` fills `weights[i, mode]`, by parent.
     """
 
-    def __init__(self, n: int, scale: float, equal_noise: bool, rng: np.random.Generator) -> None:
+    def __init__(
+        self, n: int, scale: float, equal_noise: bool, bound: float, rng: np.random.Generator
+    ) -> None:
         size = n + 2
+        self.bound = float(bound)  # on a weight's size, and infinite if there is none
+        self.edge_precision = 3.0 / bound**2 if bound < math.inf else 1.0  # a uniform weight's
         self.scale = float(scale)
         self.rng = rng
         self.grams = np.zeros((n + 1, 2, size, size))
@@ -189,7 +193,8 @@ class Posterior:
             source = self.inputs[row]
             for column in range(row + 1):
                 self.factor[row, column] = gram[source, self.inputs[column]]
-            self.factor[row, row] += ridge * (self.precisions[node, source] if by_prior else 1.0)
+            precision = self.precisions[node, source] * (self.edge_precision if row else 1.0)
+            self.factor[row, row] += ridge * (precision if by_prior else 1.0)
             self.vector[row] = gram[source, node]
         cholesky(self.factor, size)
         solve_lower(self.factor, self.vector, size)
@@ -249,5 +254,7 @@ class Posterior:
                 for row in range(place + 1):
                     self.vector[row] += spread * self.rng.standard_normal()
                 solve_upper(self.factor, self.vector, place + 1)
-                for row in range(place + 1):
-                    self.weights[node, mode, self.inputs[row]] = self.vector[row]
+                self.weights[node, mode, self.inputs[0]] = self.vector[0]  # the intercept
+                for row in range(1, place + 1):
+                    weight = max(-self.bound, min(self.vector[row], self.bound))
+                    self.weights[node, mode, self.inputs[row]] = weight
