@@ -48,7 +48,9 @@ class Address:
         digest = given.pop("sha256", "").strip().lower()
         if not re.fullmatch("[0-9a-f]{64}", digest):
             installed = cls(digest, **given)._installed()
-            found = [hashlib.sha256(read_bytes(each)).hexdigest() for each in installed]
+            found = [
+                hashlib.sha256(read_bytes(each)).hexdigest() for each in installed if each.is_file()
+            ]
             hint = f" That of the installed file is {found[0]}." if found else ""
             raise InputError(f"give the file's `sha256` too, in 64 hexadecimal digits.{hint}")
         address = cls(digest, **given)

@@ -6,6 +6,7 @@ import http.server
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import benchkit
@@ -141,3 +142,12 @@ def test_standings_and_the_site_need_no_data(monkeypatch, command):
     write(Path("board/board.toml"), 'tracks = ["captions"]')
     command("leaderboard", "--board", "board", "--out", "site")
     assert "CC BY 4.0" in next(Path("site").glob("track-*")).read_text()
+
+
+def test_a_missing_digest_is_told_if_a_package_has_the_file():
+    address = {"package": "numpy", "file": "numpy/version.py"}
+    digest = hashlib.sha256(Path(np.version.__file__).read_bytes()).hexdigest()
+    with pytest.raises(benchkit.InputError, match=f"That of the installed file is {digest}"):
+        Address.of(address)
+    with pytest.raises(benchkit.InputError, match=r"hexadecimal digits\.$"):
+        Address.of(address | {"file": "numpy/absent.py"})

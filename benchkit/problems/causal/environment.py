@@ -225,7 +225,8 @@ class CausalEnvironment:
 
     def title(self, *words: str) -> str:
         """For `setting_title`: these words, and then the arms and what is known."""
-        size = f"arms set {'up to ' if self._up_to else ''}{self.problem.m}"
+        size = f"arms set {'up to ' if self._up_to else ''}{self.problem.m} variable"
+        size += "" if self.problem.m == 1 else "s"
         offers = ["only some values"] * self.problem.restricted + ["with costs"] * (
             "costs" in vars(self.problem)
         )
