@@ -46,9 +46,8 @@ def what_is_missing(terms: Terms, standing: Standing) -> str:
         seeds = "the practice seeds" if terms.practice else "the first seeds"
         text = (
             f"provisional place {standing.place}, from {runs} in each setting, on {seeds}. With so "
-            "few runs, a rare bad one may be missed, which makes the score too high. To find the "
-            "place, every ranked entry was scored on those same few runs. The table shows the "
-            "ranked entries' scores on all their runs, so this row may look out of order."
+            "few runs, a rare bad one may be missed. The score may then be too high, even beyond "
+            "its interval. The place comes from comparing all entries on those same few runs."
         )
 
     if failing := next((cell for cell in standing.cells if cell.failed), None):

@@ -180,3 +180,22 @@ def test_order_thompson_finds_a_chain_whose_noise_falls(run):
         policy.posterior.restructure()
         orders.append(policy.posterior.order.tolist())
     assert orders[0] != orders[1] == [0, 1, 2, 3]
+
+
+def test_order_thompson_with_a_bound_draws_from_the_clipped_posterior():
+    world = environment("linear-sem[width=1,layers=1,shuffle=false]")
+    built = component("policy", "order-thompson[weight_bound=0.5]")
+    posterior = built.build(world.problem, np.random.default_rng(0)).posterior
+    x = np.array([0.5, -1.0, 2.0])
+    y = np.array([0.3, -0.2, 0.9])
+    rows = np.column_stack([x, y, np.ones(3)])
+    posterior.add(0, rows.T @ rows)
+
+    # With unit noise, the intercept's prior variance is 1, and a uniform weight's is 0.5^2 / 3.
+    inputs = np.column_stack([np.ones(3), x])
+    covariance = np.linalg.inv(inputs.T @ inputs + np.diag([1, 12]))
+    exact = stats.norm((covariance @ inputs.T @ y)[1], covariance[1, 1] ** 0.5)
+    draws = np.array([posterior.draw() or posterior.weights[1, 0, 0] for _ in range(4000)])
+    assert abs(draws).max() == 0.5
+    for point in -0.2, 0.1, 0.49:
+        assert (draws < point).mean() == pytest.approx(exact.cdf(point), abs=4 * 0.5 / 4000**0.5)

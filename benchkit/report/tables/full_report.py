@@ -19,8 +19,8 @@ _LEFT = (1, 7, 8)
 _MEANINGS = {
     "ratio": "The column ratio is a policy's mean divided by the best ranked policy's mean.",
     "vs best": (
-        "The column vs best is a policy's mean minus the best policy's, on the same runs. Its 95% "
-        "interval allows for the number of policies that are compared."
+        "The column vs best is a policy's mean minus the best policy's, on the same runs. The "
+        "± after it is a 95% margin, which is corrected for multiple comparisons."
     ),
     "told": "The column told lists any facts that a policy asked for beyond what all policies see.",
 }

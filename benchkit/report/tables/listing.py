@@ -37,7 +37,7 @@ def listing_rows(store: Store) -> list[dict[str, Any]]:
             "name": name,
             "saved": entries[-1].made,
             "settings": len(entries[-1].parts),
-            "policies": len({entry.name for entry in entries}),
+            "policies": len({(entry.file, entry.written or entry.name) for entry in entries}),
             "runs": None,
             "seed": None,
             "standard": True,

@@ -84,7 +84,7 @@ def _group(name: str, groups: Sequence[str], spare: float) -> Column:
         name,
         lambda row: {f"score_{name}": row.group_scores.get(name)},
         lambda row: _factor(row.group_scores.get(name)),
-        f"Each of the columns {', '.join(groups)} gives the score on only those settings.",
+        f"The columns {', '.join(groups)} each give the score on that group of settings alone.",
         spare,
     )
 

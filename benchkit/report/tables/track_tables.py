@@ -168,7 +168,7 @@ def marks_in(rows: Sequence[Standing]) -> dict[str, list[str]]:
             each.place and not each.rank for each in rows
         ],
         texts.OURS: [each.policy.ours for each in rows],
-        "A dash in place of a rank marks an entry that isn't ranked.": [not e.place for e in rows],
+        "An entry with no number in front of it isn't ranked.": [not each.place for each in rows],
         "≤ marks the best score that an entry could have, since some of its runs were cut off.": [
             each.at_most for each in rows
         ],
@@ -180,11 +180,13 @@ def marks_in(rows: Sequence[Standing]) -> dict[str, list[str]]:
 def score_text(table: Standings) -> str:
     """What the score is."""
     terms = table.terms
+    metric = scored_metric(table)
     runs = runs_text([each.runs for each in terms.settings])
     return (
-        f"The score says how many times better an entry's mean {scored_metric(table)} is than that "
-        f"of {terms.reference}. It is a geometric mean over {len(terms.settings)} settings of "
-        f"{runs}. A mean below {terms.floor:g} counts as {terms.floor:g}."
+        f"The score says how many times better an entry's mean {metric} is than that of "
+        f"{terms.reference}. It is the geometric mean of that ratio over {len(terms.settings)} "
+        f"settings of {runs}. If a setting's mean {metric} is below {terms.floor:g}, it counts as "
+        f"{terms.floor:g}."
     )
 
 
@@ -196,5 +198,8 @@ def meanings(table: Standings, *, in_print: bool = False) -> dict[str, str]:
 
 def settings_key(terms: Terms) -> str:
     """The settings by their numbers."""
-    titles = [f"({at}) {each.title}" for at, each in enumerate(terms.settings, start=1)]
+    titles = [
+        f"({at}) {each.title}{f' [{each.group}]' if each.group else ''}"
+        for at, each in enumerate(terms.settings, start=1)
+    ]
     return f"Settings: {'; '.join(titles)}."
