@@ -298,9 +298,9 @@ def test_a_link_opens_at_its_comparison_and_says_what_it_cannot_find(page, folde
 def test_the_caption_names_the_metric_and_explains_only_the_marks_that_are_there(page, folder):
     visit(page, folder, "track-causal-known-1-*")
     assert "mean regret" in page.text_content(".latex pre")
-    assert "dash" not in page.text_content(".latex pre")
+    assert "no number" not in page.text_content(".latex pre")
     page.get_by_label("C-Thompson (not ranked)", exact=True).check()
-    assert "A dash in place of a rank" in page.text_content(".latex pre")
+    assert "An entry with no number" in page.text_content(".latex pre")
     assert "C-Thompson is not ranked: " in page.text_content(".latex pre")
     assert "old edition" in page.inner_text("h1")
 
