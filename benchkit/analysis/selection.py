@@ -32,7 +32,7 @@ def short_name(metric: str, metrics: Collection[str]) -> str:
 
 
 def entries_called(outline: Outline, name: str) -> list[str]:
-    """The names of the entries that have this name, or else this label, or else this id."""
+    """The names of the entries that have this name, or else this label, id or class."""
     entries = outline.entries
     # A class from a file is added as mine.py:Greedy, and its id is Greedy.
     for wanted in (name.strip(), name.rpartition(":")[2]):
@@ -41,7 +41,7 @@ def entries_called(outline: Outline, name: str) -> list[str]:
                 found = [e.name for e in entries if spelling(getattr(e, field)) == spelling(wanted)]
                 if found:
                     return list(dict.fromkeys(found))
-    return []
+    return list(dict.fromkeys(e.name for e in entries if e.policy.endswith(f".py:{name.strip()}")))
 
 
 def unknown_entry(outline: Outline, name: str) -> InputError:

@@ -108,7 +108,7 @@ def accept(
             try:
                 with quiet_plugins():
                     admission = accepting.admit(folder, opened, session.registry, replacing=replace)
-                    if played:
+                    if played and not requirements:
                         files = accepting.verified_elsewhere(admission, played)
                     elif not requirements:
                         files = accepting.verify(admission, session, sample, warn)

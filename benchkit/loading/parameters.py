@@ -13,7 +13,6 @@ import numpy as np
 from annotated_types import Ge
 
 from benchkit.errors import InputError, choose, located
-from benchkit.loading.nested import leaves
 from benchkit.loading.notation import toml_value
 
 REQUIRED = inspect.Parameter.empty
@@ -138,7 +137,7 @@ def check(annotation: Any, value: Any) -> Any:
     _refuse_nan(checked)
 
     # pydantic would take true for 1.
-    for before, after in zip(leaves(value), leaves(checked), strict=False):
+    for before, after in zip(_items(value), _items(checked), strict=False):
         if type(before) is bool and type(after) is not bool:
             shown = str(value).lower()[:60]
             raise InputError(f"got {shown}, but it should be {describe(annotation)}.")
@@ -201,8 +200,17 @@ def _validate(annotation: Any, value: Any) -> Any:
         raise InputError(f"{where}got {deepest['input']!r:.60}, but {wanted}.") from None
 
 
+def _items(value: Any) -> Iterator[Any]:
+    """Those of lists and of any tuple. Checking may reorder a table, so that stays whole."""
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _items(item)
+    else:
+        yield value
+
+
 def _refuse_nan(value: Any) -> None:
-    for position, leaf in enumerate(leaves(value), start=1):
+    for position, leaf in enumerate(_items(value), start=1):
         if isinstance(leaf, float) and math.isnan(leaf):
             where = f"item {position} " if isinstance(value, list) else ""
             raise InputError(f"{where}is NaN, which is not a number.")

@@ -28,7 +28,7 @@ class Choice:
     text: str
     tuned: dict[str, Any]
     address: str  # the text without the parameters
-    is_default: bool  # whether the tuned parameters have their defaults
+    is_default: bool = False  # known only if its spec tries the default
 
 
 @dataclass(frozen=True)
@@ -113,13 +113,13 @@ def expand(kind: str, spec: Spec, resolver: Resolver) -> list[Variant]:
 
     defaults = {name: parameters.parameters_of(cls)[name].default for name in tune}
     is_required = any(default is parameters.REQUIRED for default in defaults.values())
-    tries_default = spec.tries_default and not is_required
+    tries_default = spec.tries_default and tune and not is_required
 
     variants = []
     for point in _points(sweep):
         choices = tuple(_choice(found, spec, point, trial, resolver) for trial in _points(tune))
-        if tries_default and not any(each.is_default for each in choices):
-            choices += (_choice(found, spec, point, defaults, resolver),)
+        if tries_default:
+            choices = _with_default(choices, _choice(found, spec, point, defaults, resolver))
         values = choices[0].component.parameters
 
         # An environment's or a rule's swept values go in the setting's name instead.
@@ -168,8 +168,13 @@ def _choice(
     found: Found, spec: Spec, point: dict[str, Any], trial: dict[str, Any], resolver: Resolver
 ) -> Choice:
     component, text = resolver.component(found, spec, {**spec.given, **point, **trial})
-    values = {name: shown(component.parameters[name]) for name in trial}
-    declared = parameters.parameters_of(component.cls)
-    is_default = all(value == shown(declared[name].default) for name, value in values.items())
-    tuned = {name: "default" if value is None else value for name, value in values.items()}
-    return Choice(component, text, tuned, found.address, is_default)
+    tuned = {name: shown(component.parameters[name]) for name in trial}
+    return Choice(component, text, tuned, found.address)
+
+
+def _with_default(choices: tuple[Choice, ...], default: Choice) -> tuple[Choice, ...]:
+    """It is marked, and comes last if the grid lacks it."""
+    if any(each.tuned == default.tuned for each in choices):
+        return tuple(replace(each, is_default=each.tuned == default.tuned) for each in choices)
+    tuned = {name: "default" if value is None else value for name, value in default.tuned.items()}
+    return *choices, replace(default, tuned=tuned, is_default=True)

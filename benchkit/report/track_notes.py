@@ -47,7 +47,8 @@ def what_is_missing(terms: Terms, standing: Standing) -> str:
         text = (
             f"provisional place {standing.place}, from {runs} in each setting, on {seeds}. With so "
             "few runs, a rare bad one may be missed. The score may then be too high, even beyond "
-            "its interval. The place comes from comparing all entries on those same few runs."
+            "its interval. To find the place, the other entries were scored again on those same "
+            "few runs. The table shows their usual scores."
         )
 
     if failing := next((cell for cell in standing.cells if cell.failed), None):

@@ -9,7 +9,7 @@ import pytest
 
 import benchkit
 from benchkit.loading.registry import Registry
-from helpers import COINS, rows, run
+from helpers import COINS, rows, run, write_policy
 from made_up import entry, noisy, results, setting
 from small_track import copy_coins
 
@@ -124,3 +124,10 @@ def test_a_plugin_that_seeds_on_import_leaves_the_callers_generators(
 def test_a_swept_parameter_may_be_called_slope():
     made = results(setting(entry("a", noisy(1)), swept={"slope": "steep"}))
     assert made.summary["slope"].tolist() == ["steep"]
+
+
+def test_a_class_in_a_file_can_be_named_without_the_file(tmp_path, command):
+    policy = write_policy(tmp_path / "mine.py")
+    command("run", "--env", COINS, "--policy", policy, "--policy", "ucb", "--runs", 3, "--jobs", 1)
+    by_class = command("compare", "run", policy.rpartition(":")[2], "ucb").stdout
+    assert by_class == command("compare", "run", policy, "ucb").stdout

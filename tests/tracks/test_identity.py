@@ -167,3 +167,20 @@ def test_the_default_that_tuning_tries_keeps_a_swept_value(coins):
     made = benchkit.run_track(coins, policies=policy, jobs=1)
     grids = [each.grid for each in Store(made.path).entries()]
     assert [[one.parameters["unplayed"] for one in grid] for grid in grids] == [[3] * 3, [4] * 3]
+
+
+class Paired:
+    def __init__(self, problem, rng, *, prior: tuple[float, float] = (1, 1)):
+        pass
+
+    def select(self, t):
+        return 0
+
+    def update(self, arm, feedback):
+        pass
+
+
+def test_a_default_that_the_grid_has_in_another_spelling_is_tried_once(coins):
+    policy = {"id": Paired, "tune": {"prior": [[2, 2], [1, 1]]}}
+    (entry,) = Store(benchkit.run_track(coins, policies=policy, jobs=1).path).entries()
+    assert [each.parameters["prior"] for each in entry.grid] == [[2, 2], [1, 1]]

@@ -9,7 +9,9 @@ from numba.core import types
 from numba.extending import overload
 from numba.np.numpy_support import as_dtype
 
+from benchkit.engine.jit.editing import plain_type
 from benchkit.engine.jit.hosting import apply, hosted
+from benchkit.engine.jit.messages import refusal
 
 # By the name of NumPy's function and of the array's method. Numba has `sum` and `argmax` itself.
 ALONG_AN_AXIS = ("max", "min", "amax", "amin", "mean", "std", "var", "prod", "any", "all")
@@ -38,9 +40,12 @@ def by_numpy(function: Any, keywords: tuple[str, ...]) -> Any:
 
 
 def _sample(kind: Any) -> Any:
+    kind = plain_type(kind)
     if isinstance(kind, types.Array | types.List | types.UniTuple):
-        return np.zeros((1,) * getattr(kind, "ndim", 1), as_dtype(types.unliteral(kind.dtype)))
-    return 0 if isinstance(kind, types.Integer) else None
+        return np.zeros((1,) * getattr(kind, "ndim", 1), as_dtype(plain_type(kind.dtype)))
+    if isinstance(kind, types.Integer | types.NoneType | types.UnicodeType):
+        return 0 if isinstance(kind, types.Integer) else None  # a word, such as a kind of sort
+    raise refusal(f"this takes arrays, lists of numbers and integers here, not {kind}.")
 
 
 @overload(np.clip, strict=False)

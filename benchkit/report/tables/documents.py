@@ -120,15 +120,15 @@ class Document:
     in_print: "Document | None" = None
     meanings: Mapping[str, str] = field(default_factory=dict)  # of columns, by header
 
-    def legend_for(self, shown: Sequence[Grid]) -> str:
-        """The legend, and then the meanings of those columns that these grids have."""
+    def legend_for(self, shown: Sequence[Grid]) -> list[str]:
+        """The legend, and then the meaning of each column that these grids have."""
         headers = {header for grid in shown for header in grid.headers}
         meanings = [text for header, text in self.meanings.items() if header in headers]
-        return " ".join([self.legend, *dict.fromkeys(meanings)]).strip()
+        return [text for text in dict.fromkeys([self.legend, *meanings]) if text]
 
     def footnotes(self, shown: Sequence[Grid] | None = None) -> list[str]:
         """What goes under the last grid, if the grids are shown whole or as these."""
-        return [note for note in (*self.cautions, self.legend_for(shown or self.grids)) if note]
+        return [*filter(None, self.cautions), *self.legend_for(shown or self.grids)]
 
 
 def grouped_notes(notes: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:

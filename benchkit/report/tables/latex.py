@@ -48,7 +48,7 @@ def latex_document(document: Document) -> str:
     """A floating table for each grid, or several where one would be longer than a page."""
     document = document.in_print or document
     floats: list[_Float] = []
-    words = document.legend_for([_pages(grid)[0][0] for grid in document.grids])
+    words = " ".join(document.legend_for([_pages(grid)[0][0] for grid in document.grids]))
     for grid in document.grids:
         legend = [words] if words and not floats else []
         floats += _floats(replace(grid, notes=[*legend, *grid.notes, *document.cautions]))

@@ -130,10 +130,11 @@ def few_runs_notes(runs: int) -> list[str]:
         return []
     if runs < FEWEST_RUNS:
         return [f"With {counted(runs, 'run')}, the intervals can miss anything, and all are tied."]
+    rarest = max(2, rarest_seen(runs))
     return [
-        f"With fewer than {ENOUGH_RUNS:,} runs, the intervals can miss rare bad runs. An outcome "
-        f"that is rarer than 1 in {max(2, rarest_seen(runs))} may not appear in {runs} runs. The "
-        "true mean may then lie outside its interval."
+        f"With fewer than {ENOUGH_RUNS:,} runs, the intervals can miss rare bad runs. If 1 run in "
+        f"{rarest} is bad, there is a {(1 - 1 / rarest) ** runs:.0%} chance that these {runs} runs "
+        "include none. The true mean may then lie outside its interval."
     ]
 
 

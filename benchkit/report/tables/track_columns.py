@@ -143,15 +143,15 @@ def columns_of(terms: Terms) -> Sequence[Column]:
                 "worst_factor": row.worst and row.worst.factor,
             },
             _worst,
-            "The column worst is for the entry's weakest setting, whose number is in brackets. It "
-            "says how many times better the best ranked official entry did there.",
+            "The column worst says how many times better the best ranked official entry did, in "
+            "the setting where that gap is largest. The setting's number is in brackets.",
             spare=5,
         ),
         Column(
             "µs",
             lambda row: {"cpu_microseconds_a_round": row.cpu_microseconds},
             lambda row: Text(number(cost), key=cost) if (cost := row.cpu_microseconds) else Text(),
-            "µs is the CPU time of a round, with the environment, on the machine that played it.",
+            "µs is the CPU time of a round, with the simulation, on the machine that played it.",
             spare=9,
             in_print=False,
         ),

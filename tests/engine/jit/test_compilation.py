@@ -66,6 +66,7 @@ def test_an_index_out_of_range_is_an_error(tmp_path, parts):
 FAULTS = {
     "self.counts[0] = 2 ** -(arm + 1)": "negative power",
     "self.counts += np.ones(3)": "broadcast",
+    "self.total = np.max((0, self.counts[0]), axis=0)": "takes arrays, lists of numbers",
     "self.counts[:2] += np.ones(3)": "broadcast",
     "self.counts[0] = math.log(arm)": "domain error",
     "self.counts[0] = sqrt(arm - 1)": "domain error",

@@ -286,6 +286,7 @@ BY_NUMPY = [
     "(m > 1).any(axis=0)",
     "np.argsort(m, axis=0, kind='stable')",
     "m.argsort()",
+    "np.argpartition(b, 0 if self.form >= 0 else None)",
     "np.argsort([x, y, 1.0])",
     "np.partition(b, 0) + np.argpartition(b, kth=0)",
     "np.dot(np.outer(b, b), b, b)",
