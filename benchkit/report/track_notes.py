@@ -48,7 +48,7 @@ def what_is_missing(terms: Terms, standing: Standing) -> str:
             f"provisional place {standing.place}, from {runs} in each setting, on {seeds}. With so "
             "few runs, a rare bad one may be missed. The score may then be too high, even beyond "
             "its interval. To find the place, the other entries were scored again on those same "
-            "few runs. The table shows their usual scores."
+            "few runs. The table shows their scores on all their runs, so compare with care."
         )
 
     if failing := next((cell for cell in standing.cells if cell.failed), None):

@@ -142,7 +142,9 @@ def _label_panels(
             xlabel = xlabels[position] if options.xlabel is None else options.xlabel
             fit(axes.xaxis.label, xlabel, width)
         if not plan.compact or position % columns == 0:
-            fit(axes.yaxis.label, ylabel, height)
+            is_unasked = axes.get_yscale() == "log" and not (options.yscale or options.ylabel)
+            scale = " (log scale)" if is_unasked and ylabel and not plan.compact else ""
+            fit(axes.yaxis.label, ylabel + scale, height)
 
 
 def _default_size(rows: int, columns: int) -> tuple[float, float]:

@@ -13,9 +13,9 @@ from benchkit.report.titles import factor, setting_titles
 
 _HEADERS = ("setting", "A", "B", "A - B", "for A", "runs w/t/l")
 _LEGEND = (
-    "A - B is the paired difference, with a 95% interval in each setting, not corrected for the "
-    "number of settings. A tie is an interval that includes 0. The last column counts the runs in "
-    "which A did better, the same and worse."
+    "A - B is the paired difference, with a 95% interval in each setting. It is not corrected for "
+    "multiple comparisons. A tie is an interval that includes 0. The last column counts the runs "
+    "in which A did better, the same and worse."
 )
 _NUMBERS = ("runs", "mean_a", "mean_b", "diff", "diff_low", "diff_high", "wins", "ties", "losses")
 

@@ -132,9 +132,9 @@ def few_runs_notes(runs: int) -> list[str]:
         return [f"With {counted(runs, 'run')}, the intervals can miss anything, and all are tied."]
     rarest = max(2, rarest_seen(runs))
     return [
-        f"With fewer than {ENOUGH_RUNS:,} runs, the intervals can miss rare bad runs. If 1 run in "
-        f"{rarest} is bad, there is a {(1 - 1 / rarest) ** runs:.0%} chance that these {runs} runs "
-        "include none. The true mean may then lie outside its interval."
+        f"With fewer than {ENOUGH_RUNS:,} runs, the intervals can miss rare bad runs. For example, "
+        f"a policy that does very badly once in {rarest} runs has a {(1 - 1 / rarest) ** runs:.0%} "
+        f"chance of never doing so in {runs}. Its true mean may then lie outside its interval."
     ]
 
 

@@ -84,7 +84,7 @@ def _group(name: str, groups: Sequence[str], spare: float) -> Column:
         name,
         lambda row: {f"score_{name}": row.group_scores.get(name)},
         lambda row: _factor(row.group_scores.get(name)),
-        f"The columns {', '.join(groups)} each give the score on that group of settings alone.",
+        f"Each group of settings ({', '.join(groups)}) has a column with the score on that group.",
         spare,
     )
 
