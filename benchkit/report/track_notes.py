@@ -47,8 +47,8 @@ def what_is_missing(terms: Terms, standing: Standing) -> str:
         text = (
             f"provisional place {standing.place}, from {runs} in each setting, on {seeds}. With so "
             "few runs, a rare bad one may be missed. The score may then be too high, even beyond "
-            "its interval. To find the place, the other entries were scored again on those same "
-            "few runs. The table shows their scores on all their runs, so compare with care."
+            "its interval. Its row can look out of order, because it is placed by how the other "
+            "entries did on those same few runs, which the table doesn't show."
         )
 
     if failing := next((cell for cell in standing.cells if cell.failed), None):

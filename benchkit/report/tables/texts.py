@@ -131,10 +131,11 @@ def few_runs_notes(runs: int) -> list[str]:
     if runs < FEWEST_RUNS:
         return [f"With {counted(runs, 'run')}, the intervals can miss anything, and all are tied."]
     rarest = max(2, rarest_seen(runs))
+    chance = (1 - 1 / rarest) ** runs
     return [
-        f"With fewer than {ENOUGH_RUNS:,} runs, the intervals can miss rare bad runs. For example, "
-        f"a policy that does very badly once in {rarest} runs has a {(1 - 1 / rarest) ** runs:.0%} "
-        f"chance of never doing so in {runs}. Its true mean may then lie outside its interval."
+        f"With fewer than {ENOUGH_RUNS:,} runs, the intervals can miss rare bad runs. Suppose that "
+        f"a policy does very badly once in {rarest} runs. There is a {chance:.0%} chance that your "
+        f"{runs} runs wouldn't show it, and then its interval would be wrong."
     ]
 
 
