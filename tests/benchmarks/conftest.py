@@ -14,7 +14,7 @@ import pytest
 
 from helpers import ROOT, write
 
-RELEASE = "2a6d1c7"
+RELEASE = "13122da"
 FIGURES = []
 
 
