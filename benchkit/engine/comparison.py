@@ -1,6 +1,7 @@
 """Recording the start of a run, and finding the first round in which another playing differs."""
 
 import ctypes
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -132,11 +133,21 @@ def _time_limit(seconds: float) -> Iterator[None]:
     """Raises _Over in this thread after a while. One plain round alone can take minutes."""
     thread = ctypes.c_ulong(threading.get_ident())
     raise_in_thread = ctypes.pythonapi.PyThreadState_SetAsyncExc
-    timer = threading.Timer(seconds, raise_in_thread, (thread, ctypes.py_object(_Over)))
-    timer.daemon = True
-    timer.start()
+    timers: list[threading.Timer] = []
+    report = sys.unraisablehook
+
+    def start() -> None:
+        timer = threading.Timer(seconds, raise_in_thread, (thread, ctypes.py_object(_Over)))
+        timer.daemon = True
+        timers.append(timer)
+        timer.start()
+
+    # Python prints and drops an exception that is raised in a finalizer, so then we raise again.
+    sys.unraisablehook = lambda lost: start() if lost.exc_type is _Over else report(lost)
     try:
+        start()
         yield
     finally:
-        timer.cancel()
-        timer.join()  # so that it can't raise after this block
+        sys.unraisablehook = report
+        timers[-1].cancel()
+        timers[-1].join()  # so that it can't raise after this block
