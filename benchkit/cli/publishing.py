@@ -129,6 +129,8 @@ def print_verdict(verdict: "Verdict") -> None:
         if len(lines) > _SHOWN:
             print(f"{heading}: and {len(lines) - _SHOWN} more.")
 
+    if not verdict.passed:
+        print("A cell is one policy's runs in one setting, on one set of seeds.")
     counts = [f"{len(verdict.mismatches)} differences"]
     if verdict.other_versions:
         counts.append(f"{len(verdict.other_versions)} more under other versions")

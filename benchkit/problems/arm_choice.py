@@ -56,4 +56,4 @@ class RestrictedPolicy:
         """For the table: whether other arms had to stand in for those asked for."""
         if self._arms_caveat is None:
             return {}
-        return {f"runs had other arms than asked for: {self._arms_caveat.rstrip('.')}": 1}
+        return {f"of its runs had to use other arms: {self._arms_caveat.rstrip('.')}": 1}

@@ -97,7 +97,7 @@ def test_some_pomis_always_holds_a_best_arm():
 def test_where_m_rules_out_a_pomis_the_mis_are_used():
     problem = built(LeeBareinboim, task=3, m=2).problem
     chosen = problem.arm_set("pomis")
-    assert "m rules out a POMIS" in chosen.caveat
+    assert "has more variables than an arm may set" in chosen.caveat
     assert chosen.arms.tolist() == problem.arm_set("mis").arms.tolist()
     assert "too small" in problem.arm_set("all-at-once").caveat
 

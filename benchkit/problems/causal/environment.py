@@ -107,8 +107,7 @@ class CausalEnvironment:
 
         if model.hidden and self._view.diagram.confounded[-1]:
             self.fact_caveats = {
-                "parents": "the reward is confounded, so setting its parents is no yardstick of "
-                "the optimum"
+                "parents": "the reward is confounded, so setting its parents may miss the best arm"
             }
 
         self._prepare_to_draw()

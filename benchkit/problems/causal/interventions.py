@@ -205,10 +205,10 @@ class CausalProblem(Problem):
         return np.where(digits < 0, digits, self._value_of[wanted, digits]).astype(np.int16)
 
     def arm_set(self, kind: ArmSetName) -> ArmSet:
-        """The arms on the POMIS, on the MIS, or on all variables at once. Not for compiled code.
+        """The arms on the POMIS, on the MIS, or on exactly m variables. Not for compiled code.
 
         The first two need the diagram among the facts, and are found on its projection that hides
-        the frozen variables. If m rules out a POMIS, "pomis" gives the MIS of size at most m.
+        the frozen variables. If a POMIS has more than m variables, "pomis" gives the same as "mis".
         Raises Incompatible if the diagram is unknown or one of the arms is not on offer.
         """
         name = choose(kind, get_args(ArmSetName), "set of arms")
@@ -223,8 +223,10 @@ class CausalProblem(Problem):
                 return ArmSet(self._arms_on(self._minimal_sets(diagram), name))
             if not self.restricted and (sets := self._possibly_optimal_sets(diagram)):
                 return ArmSet(self._arms_on(sets, name))
-            cause = "only some values can be set" if self.restricted else "m rules out a POMIS"
-            caveat = f"{cause}, so the MIS of size at most m are used"
+            cause = "a possibly optimal set (POMIS) has more variables than an arm may set"
+            if self.restricted:
+                cause = "only some values can be set"
+            caveat = f"{cause}, so every minimal intervention set (MIS) that fits an arm is used"
             return ArmSet(self._arms_on(self._minimal_sets(diagram), name), caveat)
         except InputError as error:
             raise Incompatible(str(error)) from None

@@ -275,8 +275,9 @@ class GraphEnvironment:
 
     def describe(self, horizon: int, delta: float) -> dict[str, Any]:
         """The best vertex, T*, an optimal allocation and the lower bound, as far as they exist."""
-        facts: dict[str, Any] = {"family": self.problem.family, "setting": self.problem.setting}
+        facts: dict[str, Any] = {"family": self.problem.family}
         if not self._plain:
+            facts["setting"] = self.problem.setting
             facts["edges"] = len(self.edges.targets)
         if self.schedule is not None and not self.schedule.shuffles:
             facts["means_by_phase"] = self.schedule.table.tolist()

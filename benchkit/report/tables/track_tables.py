@@ -161,7 +161,8 @@ def scored_metric(table: Standings) -> str:
 def marks_in(rows: Sequence[Standing]) -> dict[str, list[str]]:
     """What each mark in the standings means, with the names of the entries that have it."""
     has_it: dict[str, list[object]] = {
-        "= marks an entry that a paired test can't tell from the leader.": [
+        "= marks an entry that a paired test can't tell from the leader. An entry whose runs vary "
+        "a lot can have it while one above it doesn't.": [
             each.leads and each.against_leader for each in rows
         ],
         "A place in brackets is provisional: it rests on a tenth of the runs.": [

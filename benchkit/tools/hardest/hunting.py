@@ -200,8 +200,8 @@ class _Hunter:
             words.append(f"The instance: {'; '.join(text for text in brief if len(text) < 60)}.")
         with contextlib.suppress(InputError):
             best = sorted(inspector.means(), key=lambda pair: -pair[1])[:_ARMS_SHOWN]
-            listed = "; ".join(f"{name} has {number(mean)}" for name, mean in best)
-            order = " Each run shuffles the arms, so a policy sees other numbers." * is_reshuffled
+            listed = "; ".join(f"arm {name} has {number(mean)}" for name, mean in best)
+            order = " Each run shuffles the order of the arms." * is_reshuffled
             when = " at the start, before the means change" * inspector.changing
             words.append(f"The instance's best arms and their means{when}: {listed}.{order}")
         return words

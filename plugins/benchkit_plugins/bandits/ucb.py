@@ -31,8 +31,8 @@ class Ucb(RestrictedPolicy):
     following sigma.
 
     Where a causal diagram is public, `arms` can keep it to the interventions on the possibly
-    optimal sets ("pomis"), on the minimal sets ("mis"), or on every variable ("all-at-once"), as
-    in Lee and Bareinboim (2018).
+    optimal sets ("pomis"), on the minimal sets ("mis"), or on exactly m variables
+    ("all-at-once"), as in Lee and Bareinboim (2018).
     """
 
     revision = 2

@@ -27,7 +27,7 @@ class ParentUcb:
     defaults as for `ucb`. It is skipped if the parents that can be set number more than m.
 
     Frozen parents are left alone. If there is one, or if the reward is confounded, the best
-    intervention may be on other variables, and this is then no yardstick of the optimum.
+    intervention may be on other variables, and this policy then misses it.
     """
 
     revision = 2
@@ -84,10 +84,10 @@ class ParentUcb:
 
     def warnings(self) -> dict[str, int]:
         """Whether a better intervention may lie out of its reach, as far as it is told."""
-        consequence = "so this is no yardstick of the optimum"
+        consequence = "so setting the parents may miss the best arm"
         return {
-            f"of its runs had a frozen parent, {consequence}": int(self.frozen_parent),
-            f"of its runs had a confounded reward, {consequence}": int(self.confounded),
+            f"of its runs had a reward with a parent that can't be set, {consequence}": int(self.frozen_parent),
+            f"of its runs had a hidden cause of both the reward and another variable, {consequence}": int(self.confounded),
         }
 
 

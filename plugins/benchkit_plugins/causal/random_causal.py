@@ -182,8 +182,7 @@ class RandomCausal(CausalEnvironment):
     def _warn_for_all_instances(self, interventions: Interventions) -> None:
         """A table speaks of every run's instance, so its caveats can't depend on the one drawn."""
         self.fact_caveats = {
-            "parents": "the reward may be confounded, so setting its parents is no yardstick of "
-            "the optimum"
+            "parents": "the reward may be confounded, so setting its parents may miss the best arm"
         }
         if interventions == "exact":
             self.caveat = (

@@ -179,7 +179,7 @@ def test_tables_say_what_confounding_does():
     entry = 'lee-bareinboim[task=2,interventions="exact",knowledge="none"]'
     printed = " ".join(repr(run(entry, ["parent-ucb"], runs=1, interpret=True)).split())
     assert "no arm reaches the best mean" in printed
-    assert "no yardstick of the optimum" in printed
+    assert "may miss the best arm" in printed
 
 
 class LookAlike:

@@ -171,7 +171,7 @@ def test_they_index_soundly_with_smaller_arms_and_hidden_variables():
 def test_parent_ucb_says_when_the_reward_is_confounded(confounding, knowledge):
     world = f'random-causal[n=3,m=2,confounding={confounding},knowledge="{knowledge}"]'
     notes = run(world, ["parent-ucb"], runs=1, interpret=True).notes
-    assert sum("no yardstick of the optimum" in note for note in notes) == confounding
+    assert sum("may miss the best arm" in note for note in notes) == confounding
 
 
 def test_parent_thompson_keeps_learning_when_k_exceeds_m():

@@ -100,7 +100,7 @@ def test_every_causal_policy_handles_unequal_levels_and_frozen_parents():
     results = run(network(m=2, frozen=["rise", "weather"]), POLICIES, "horizon")
     (note,) = results.notes
     assert "parent-ucb" in note
-    assert "no yardstick of the optimum" in note
+    assert "may miss the best arm" in note
 
     # parent-ucb can't reach the frozen parent's causes.
     assert POLICIES[results.summary["mean"].idxmax()] in ("uniform", "parent-ucb")

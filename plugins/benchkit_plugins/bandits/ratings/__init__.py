@@ -95,7 +95,7 @@ class Ratings(GraphEnvironment):
         )
         if not all(each.is_binary for each in files):
             self.problem = self.problem.with_facts(family="bounded" if is_unit else "gaussian")
-            self.lacks["characteristic_time"] = "ratings are of no one-parameter family"
+            self.lacks["characteristic_time"] = "the theory of lower bounds doesn't cover ratings"
 
         source = paths[0].name if len(paths) == 1 else f"one of {len(paths)} files"
         if group is not None:
