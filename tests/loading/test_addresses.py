@@ -114,7 +114,7 @@ def test_a_packages_copy_comes_first_unless_it_differs(server, tmp_path, monkeyp
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
-        ({"url": "https://example.invalid/a.csv"}, "needs the file's `sha256`"),
+        ({"url": "https://example.invalid/a.csv"}, "give the file's `sha256`"),
         ({"sha256": DIGEST}, "needs a `url`"),
         ({"sha256": DIGEST, "url": "file:///etc/hosts"}, "not the http or https address"),
         ({"sha256": DIGEST, "uri": "x"}, "Did you mean 'url'"),

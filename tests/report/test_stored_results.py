@@ -88,7 +88,7 @@ def test_a_track_works_wherever_a_suite_does(command, tmp_path, tmp_path_factory
     assert runs in figure.get_suptitle()
     assert figure.legends[0].get_texts()[0].get_text() == "Mine (provisional, 3 runs)"
     standings = command("track", "coins.toml", "--format", "latex").stdout
-    assert "from 3 runs a setting" in standings
+    assert "from 3 runs in each setting" in standings
     assert "(8) 10 coins" in standings
 
 
@@ -130,4 +130,4 @@ def test_a_class_in_a_file_can_be_named_without_the_file(tmp_path, command):
     policy = write_policy(tmp_path / "mine.py")
     command("run", "--env", COINS, "--policy", policy, "--policy", "ucb", "--runs", 3, "--jobs", 1)
     by_class = command("compare", "run", policy.rpartition(":")[2], "ucb").stdout
-    assert by_class == command("compare", "run", policy, "ucb").stdout
+    assert by_class == command("compare", "run", "mine.py:Fixed", "ucb").stdout
