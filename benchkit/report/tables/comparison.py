@@ -11,11 +11,11 @@ from benchkit.report.tables.documents import Document, Grid, GridRow, grouped_no
 from benchkit.report.tables.frames import difference_columns
 from benchkit.report.titles import factor, setting_titles
 
-_HEADERS = ("setting", "A", "B", "A - B", "for A", "runs w/t/l")
+_HEADERS = ("setting", "A", "B", "A - B", "result", "by run")
 _LEGEND = (
     "A - B is the paired difference, with a 95% interval in each setting. It is not corrected for "
-    "multiple comparisons. A tie is an interval that includes 0. The last column counts the runs "
-    "in which A did better, the same and worse."
+    "multiple comparisons. The result is A's, and is a tie if the interval includes 0. The last "
+    "column counts the runs in which A did better, the same and worse."
 )
 _NUMBERS = ("runs", "mean_a", "mean_b", "diff", "diff_low", "diff_high", "wins", "ties", "losses")
 
@@ -75,7 +75,10 @@ def comparison_document(results: SuiteResults, pair: HeadToHead) -> Document:
     barred = {c.entry.name for c in results.cells if c.on_track and not c.on_track.ranked}
     unranked = [f"{name} has no rank." for name in (pair.a, pair.b) if name in barred]
     details = [f"A is {pair.a} and B is {pair.b}", *filter(None, [shared]), facts]
-    grid = Grid(tally(pair), details, _HEADERS, (0, 4), rows, [*unranked, *grouped_notes(notes)])
+    footnotes = [*unranked, *grouped_notes(notes)]
+    if any(summary.dominated for match in matches for summary in match.summaries):
+        footnotes.append(texts.DOMINATED_LEGEND)
+    grid = Grid(tally(pair), details, _HEADERS, (0, 4), rows, footnotes)
     cautions = texts.few_runs_notes(min(runs))
     part = f"{pair.a} {pair.b} {pair.measure.name}"
     return Document(outline.name, outline.title, "", [grid], cautions, _LEGEND, part)
@@ -103,6 +106,4 @@ def _notes(match: Match) -> list[str]:
         if any(each.entry.stops_itself for each in cells):
             own.append(f"stopped by {texts.stopped_by(cell)}.")
         notes += [f"{cell.entry.name}: {note}" for note in own]
-    if any(summary.dominated for summary in match.summaries):
-        notes.append(texts.DOMINATED_LEGEND)
     return notes

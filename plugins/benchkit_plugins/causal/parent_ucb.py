@@ -86,8 +86,12 @@ class ParentUcb:
         """Whether a better intervention may lie out of its reach, as far as it is told."""
         consequence = "so setting the parents may miss the best arm"
         return {
-            f"of its runs had a reward with a parent that can't be set, {consequence}": int(self.frozen_parent),
-            f"of its runs had a hidden cause of both the reward and another variable, {consequence}": int(self.confounded),
+            f"of its runs had a reward with a parent that can't be set, {consequence}": int(
+                self.frozen_parent
+            ),
+            f"of its runs had a hidden cause of both the reward and another variable, {consequence}": int(
+                self.confounded
+            ),
         }
 
 
