@@ -47,8 +47,8 @@ def what_is_missing(terms: Terms, standing: Standing) -> str:
         text = (
             f"provisional place {standing.place}, from {runs} in each setting, on {seeds}. With so "
             "few runs, a rare bad one may be missed. The score may then be too high, even beyond "
-            "its interval. Its place compares all entries on those few runs. The other rows show "
-            "scores from all the runs, so the order can look wrong."
+            "its interval. To find its place, every entry was scored on those same few runs. The "
+            "table shows the others' scores from all their runs, so the order can look wrong."
         )
 
     if failing := next((cell for cell in standing.cells if cell.failed), None):

@@ -101,8 +101,8 @@ class CausalEnvironment:
         self.best_mean = best.up_to
         if not self._up_to and best.exact < best.up_to - _ROUNDING * max(1.0, abs(best.up_to)):
             self.caveat = (
-                "no arm reaches the best mean, which takes a smaller intervention, so regret is "
-                'linear for every policy that keeps to the arms. Try interventions="up-to"'
+                "no arm reaches the best mean, because the best intervention sets fewer variables "
+                'than an arm does. So every pull adds regret. Try interventions="up-to"'
             )
 
         if model.hidden and self._view.diagram.confounded[-1]:

@@ -122,7 +122,7 @@ def columns_of(terms: Terms) -> Sequence[Column]:
             "bound",
             lambda row: {"over_bound": row.over_bound},
             lambda row: _factor(row.over_bound, better=1),
-            "The column bound is the entry's mean divided by the least that any method needs.",
+            "The column bound is the entry's mean divided by the lower bound from theory.",
             spare=3,
         ),
         Column(

@@ -24,7 +24,9 @@ from benchkit.tracks.scores import Ratio
 _MARK = "# Written by `benchkit hardest`."
 _LEGEND = (
     "The column typical is a policy's mean over random instances. The column found is its mean on "
-    "the hardest instance, with a 95% interval. Both come from new runs that the search never saw."
+    "the hardest instance, with a 95% interval. Both come from new runs that the search never saw. "
+    "With a rival, the hardest instance is the one where your policy is farthest behind it, so "
+    "found can be better than typical."
 )
 
 

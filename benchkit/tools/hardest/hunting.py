@@ -36,6 +36,7 @@ _ARMS_SHOWN = 8
 _LEFT_OUT = (
     *("delta", "lower_bound", "allocation", "observation_norm", "horizon"),
     *("characteristic_time", "no_characteristic_time", "best_vertex", "setting"),
+    *("lower_bound_rate", "algorithm_1_rate", "algorithm_2_rate", "guaranteed_optimal_share"),
 )
 _CHECKS: dict[str, Any] = {
     "--budget": Annotated[int, Interval(ge=1000, le=10**13)] | None,
@@ -71,7 +72,7 @@ def hunt(request: Request, session: Session, say: Say = lambda _: None) -> Harde
         say(f"Searching {position} of {len(hunter.searches)}: {case.title}")
         found.append(Search(space, work, session).run(hunter.budget, hunter.runs))
 
-    results = hunter.measure(found).counted_by(session)
+    results = hunter.measure(found, say).counted_by(session)
     if request.plot:
         results.plot(request.plot, metric=results.findings[0].metric)
     return results
@@ -147,7 +148,7 @@ class _Hunter:
         places = [1 + rivals.index(case.rival) if case.rival else 0 for case in chosen]
         return _only(planned, [{0, place} for place in places])
 
-    def measure(self, found: Sequence[Found]) -> Hardest:
+    def measure(self, found: Sequence[Found], say: Say) -> Hardest:
         """Plays what was found as a suite, and writes that if a file was asked for."""
         pairs = zip(self.searches, found, strict=True)
         chosen = [replace(case, environment=each.environment) for (case, _, _), each in pairs]
@@ -160,6 +161,7 @@ class _Hunter:
             for count, finding in zip(runs, results.findings, strict=True)
         ]
         if confirming != runs:
+            say(f"Confirming a loss on {ENOUGH_RUNS:,} runs, which --budget and --runs don't limit")
             planned, results = self._measured(chosen, found, confirming)
 
         if self._request.out:

@@ -85,14 +85,11 @@ class ParentUcb:
     def warnings(self) -> dict[str, int]:
         """Whether a better intervention may lie out of its reach, as far as it is told."""
         consequence = "so setting the parents may miss the best arm"
-        return {
-            f"of its runs had a reward with a parent that can't be set, {consequence}": int(
-                self.frozen_parent
-            ),
-            f"of its runs had a hidden cause of both the reward and another variable, {consequence}": int(
-                self.confounded
-            ),
+        causes = {
+            "a reward with a parent that can't be set": self.frozen_parent,
+            "a hidden cause of both the reward and another variable": self.confounded,
         }
+        return {f"of its runs had {why}, {consequence}": int(had) for why, had in causes.items()}
 
 
 def _nearest_arms(problem: CausalProblem, parents: list[int]) -> Ints:

@@ -186,8 +186,8 @@ class RandomCausal(CausalEnvironment):
         }
         if interventions == "exact":
             self.caveat = (
-                "in some instances no arm may reach the best mean, which makes regret linear for "
-                'every policy that keeps to the arms. Try interventions="up-to"'
+                "in some instances the best intervention may set fewer variables than an arm does. "
+                'Then every pull adds regret. Try interventions="up-to"'
             )
 
 
