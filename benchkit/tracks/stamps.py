@@ -50,7 +50,7 @@ def _valid_stamp(entry: TrackEntry, folder: Path) -> Verification:
         raise InputError(f"{STAMP_FILE} has changed since it was written.")
 
     read_files(folder, entry.record)
-    for path in other_files(folder):
+    for path in other_files(folder, record=entry.record):
         if path.is_relative_to(folder / CODE):
             raise InputError(f"{path} was added after it was accepted.")
     return stamp

@@ -54,11 +54,12 @@ def read_files(folder: Path, record: EntryRecord) -> dict[str, bytes]:
 
 def contents(entry: TrackEntry, files: Mapping[str, bytes]) -> dict[str, bytes]:
     """All the files of the folder, by their names."""
-    record = entry.record
+    return {**files, ENTRY_FILE: entry_bytes([entry]), **_texts(entry.record)}
+
+
+def _texts(record: EntryRecord) -> dict[str, bytes]:
     pins = beyond_benchkit(record.requirements)
     return {
-        **files,
-        ENTRY_FILE: entry_bytes([entry]),
         "requirements.txt": "".join(f"{pin}\n" for pin in pins).encode(),
         "README.txt": _readme(record).encode(errors="replace"),
     }
@@ -94,13 +95,17 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
             new.rename(folder)
 
 
-def other_files(folder: Path, written: Collection[str] = ()) -> list[Path]:
-    """All that the folder holds but its entry's unedited files, and those named in `written`."""
+def other_files(
+    folder: Path, written: Collection[str] = (), record: EntryRecord | None = None
+) -> list[Path]:
+    """All that the folder holds but its entry's unedited files, and those named in `written`.
+
+    A caller that has read the entry gives its `record`, so that it isn't read again.
+    """
     own: dict[str, str] = {}
     with contextlib.suppress(InputError):
-        entry = read_entry(folder)
-        own = {name: digest_of(content) for name, content in contents(entry, {}).items()}
-        own |= entry.record.files
+        record = record or read_entry(folder).record
+        own = {name: digest_of(content) for name, content in _texts(record).items()} | record.files
 
     def is_own(path: Path) -> bool:
         name = path.relative_to(folder).as_posix()

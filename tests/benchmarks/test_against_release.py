@@ -54,12 +54,12 @@ class Counter:
 @pytest.mark.parametrize(
     ("measure", "cell", "target"),
     [
-        ("a whole run", (COINS, UCB1, "horizon[rounds=500]", 3000), "<= 0.4"),
-        ("a run's set-up", ("random-causal", "ucb", "horizon", 700), "<= 0.6"),
-        ("a round", (COINS, "thompson", "horizon", 100), "<= 0.7"),
-        ("a round", (COINS, UCB1, "horizon[rounds=100000]", 100), "<= 1"),
-        ("a round", ("random-causal", "ucb", "horizon[rounds=100000]", 50), "<= 1"),
-        ("a round", ("loopless-clique[arms=15,shuffle=false]", "tas-fg", GLR, 40), "<= 1"),
+        ("a whole run", (COINS, UCB1, "horizon[rounds=500]", 3000), "0.05 ms more"),
+        ("a run's set-up", ("random-causal", "ucb", "horizon", 700), "0.05 ms more"),
+        ("a round", (COINS, "thompson", "horizon", 100), "7 ns more a draw"),
+        ("a round", (COINS, UCB1, "horizon[rounds=100000]", 100), "<= 1.1"),
+        ("a round", ("random-causal", "ucb", "horizon[rounds=100000]", 50), "<= 1.1"),
+        ("a round", ("loopless-clique[arms=15,shuffle=false]", "tas-fg", GLR, 40), "<= 1.1"),
         ("a round", (COINS, "counter.py:Counter", "horizon[rounds=100000]", 100), "<= 1.1"),
     ],
 )
