@@ -63,10 +63,14 @@ def test_an_index_out_of_range_is_an_error(tmp_path, parts):
     assert "round 1: IndexError" in failure(tmp_path, **parts)
 
 
+def test_a_tuple_of_mixed_numbers_is_refused_where_numpy_is_called(tmp_path):
+    update = "self.total = np.max((0, self.counts[0]), axis=0)"
+    assert "takes arrays, lists of numbers" in failure(tmp_path, update=update)
+
+
 FAULTS = {
     "self.counts[0] = 2 ** -(arm + 1)": "negative power",
     "self.counts += np.ones(3)": "broadcast",
-    "self.total = np.max((0, self.counts[0]), axis=0)": "takes arrays, lists of numbers",
     "self.counts[:2] += np.ones(3)": "broadcast",
     "self.counts[0] = math.log(arm)": "domain error",
     "self.counts[0] = sqrt(arm - 1)": "domain error",
