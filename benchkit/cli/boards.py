@@ -108,15 +108,17 @@ def accept(
             try:
                 with quiet_plugins():
                     admission = accepting.admit(folder, opened, session.registry, replacing=replace)
-                    if played and not requirements:
-                        files = accepting.verified_elsewhere(admission, played)
-                    elif not requirements:
-                        files = accepting.verify(admission, session, sample, warn)
                 if requirements:
                     sys.stdout.writelines(f"{line}\n" for line in admission.requirements)
-                else:
-                    is_waiting = folder.resolve() in map(Path.resolve, waiting)
-                    _keep(admission, files, out, folder if is_waiting else None)
+                    continue
+
+                with quiet_plugins():
+                    if played:
+                        files = accepting.verified_elsewhere(admission, played)
+                    else:
+                        files = accepting.verify(admission, session, sample, warn)
+                is_waiting = folder.resolve() in map(Path.resolve, waiting)
+                _keep(admission, files, out, folder if is_waiting else None)
             except Refused as error:
                 warn(f"refused: {folder}: {error}")
                 status = max(status, 1)
